@@ -1,27 +1,9 @@
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from podtug.diagnose.causes import CAUSES
-
-ROOT = Path(__file__).parents[2]
-
-
-def podtug(*arguments, stdin=b"", program="podtug"):
-    done = subprocess.run(
-        [Path(sys.executable).with_name(program), *arguments], input=stdin, capture_output=True, cwd=ROOT
-    )
-    assert b"Traceback" not in done.stderr
-    return done.returncode, done.stdout.decode(), done.stderr.decode()
-
-
-def test_the_readme_shows_what_the_example_prints():
-    status, out, _ = podtug("explain", "-f", "examples/ticket.txt")
-    assert status == 1
-    assert out in (ROOT / "README.md").read_text()
+from tests.cli.calls import ROOT, podtug
 
 
 def test_the_json_report_has_the_promised_fields():

@@ -1,6 +1,6 @@
 import json
 
-from tests.cli.test_explain import podtug
+from tests.cli.calls import podtug
 
 
 def report(*arguments, stdin=b""):

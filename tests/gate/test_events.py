@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.cli.test_explain import ROOT, podtug
+from tests.cli.calls import ROOT, podtug
 from tests.gate.calls import causes, dump, event, missing_secret, report, series
 
 REPEATS = ("events-repeating", None)

@@ -5,7 +5,7 @@ import pytest
 
 from podtug.gate.exceptions import Ignore, apply_exceptions, read_rules
 from podtug.model.report import Finding, Remedy, Report, Subject
-from tests.cli.test_explain import ROOT, podtug
+from tests.cli.calls import ROOT, podtug
 from tests.gate.calls import causes, dump, missing_secret, report
 
 TICKET = ("explain", "-f", "examples/ticket.txt")

@@ -4,9 +4,10 @@ import textwrap
 from typing import TYPE_CHECKING
 
 import click
-import msgspec
 
-from podtug.cli.output import width, write
+from podtug.cli import candidates
+from podtug.cli.flags import output_option
+from podtug.cli.output import width, write, write_json
 from podtug.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
 
 
 @click.command(short_help="The manual page of a cause.")
-@click.argument("cause_id", metavar="[ID]", required=False)
-@click.option("-o", "--output", type=click.Choice(["terminal", "json", "markdown"]), default="terminal")
+@click.argument("cause_id", metavar="[ID]", required=False, shell_complete=candidates.causes)
+@output_option("json", "markdown")
 def causes(cause_id: str | None, output: str) -> None:
     """Lists the causes that podtug knows, or shows the manual page of one.
 
@@ -27,7 +28,7 @@ def causes(cause_id: str | None, output: str) -> None:
     chosen = _choose(cause_id)
     if output == "json":
         pages = [{"id": each.id, "title": each.title, **dict(_sections(each, json=True))} for each in chosen]
-        write(msgspec.json.format(msgspec.json.encode({"kind": "Causes", "schema": 1, "causes": pages})).decode())
+        write_json({"kind": "Causes", "schema": 1, "causes": pages})
     elif output == "markdown":
         write("\n\n".join([*([] if cause_id else [_index(chosen)]), *map(_markdown, chosen)]))
     elif cause_id:

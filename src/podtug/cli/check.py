@@ -4,7 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from podtug.cli.sources import Sources, context_options, mirror_option, progress_line
+from podtug.cli import candidates
+from podtug.cli.flags import context_options, file_option, manifest_options, mirror_option
+from podtug.cli.output import tell
+from podtug.cli.sources import Sources, progress_line
 from podtug.cli.verdict import Reporting, report_options
 from podtug.errors import InputError
 from podtug.model.snapshot import Snapshot
@@ -17,10 +20,9 @@ _UNREADABLE = 2
 
 
 @click.command(short_help="Will these manifests start?")
-@click.argument("files", nargs=-1, metavar="[PATH]...")
-@click.option("-f", "--filename", "paths", multiple=True, metavar="PATH", help="Manifests; - is standard input.")
-@click.option("-n", "--namespace", help="The namespace of objects that name none.")
-@click.option("--snapshot", "saved", metavar="FILE", help="Check against a file from `podtug snapshot`.")
+@click.argument("files", nargs=-1, metavar="[PATH]...", shell_complete=candidates.files)
+@manifest_options("Manifests, or a folder of them")
+@file_option("--snapshot", "saved", help="Check against a file from `podtug snapshot`.")
 @click.option("--offline", is_flag=True, help="Check against no cluster.")
 @click.option("--kube-version", metavar="1.N", help="With --offline: the version of Kubernetes to check against.")
 @click.option("--probe", is_flag=True, help="Ask the registries for the images, with the pods' own pull secrets.")
@@ -69,11 +71,10 @@ def _check_flags(sources: Sources, saved: str | None, offline: bool, kube_versio
 
 def _read(sources: Sources, usual_namespace: str | None) -> "Manifests":
     from podtug.read.manifests import read_manifests
-    from podtug.report.redact import safe_text
 
     manifests = read_manifests(sources.paths, sources.namespace or usual_namespace or "default")
     for error in manifests.errors:
-        click.echo(f"podtug: {safe_text(error, manifests.snapshot.secret_values)}", err=True)
+        tell(f"podtug: {error}", manifests.snapshot.secret_values)
     return manifests
 
 

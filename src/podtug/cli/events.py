@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from podtug.cli.durations import seconds
-from podtug.cli.sources import Sources, file_options, fleet_options, scope_options
+from podtug.cli.flags import duration_option, file_option, file_options, fleet_options, scope_options
+from podtug.cli.output import tell
+from podtug.cli.sources import Sources
 from podtug.cli.verdict import Reporting, report_options
 from podtug.model.snapshot import Snapshot
 
@@ -21,14 +22,13 @@ if TYPE_CHECKING:
 @click.command(short_help="Fail on events that repeat too often.")
 @scope_options
 @file_options
-@click.option("--watch", metavar="DURATION", callback=seconds,
-              help="Judge only what is added or updated in this time, such as 10m. Ctrl-C ends it early.")  # fmt: skip
+@duration_option("--watch", "Judge only what is added or updated in this time, such as 10m. Ctrl-C ends it early")
 @click.option("--threshold", type=click.IntRange(1), default=20, metavar="COUNT",
               help="The highest count that passes; by default 20.")  # fmt: skip
-@click.option("--allow", multiple=True, metavar="FILE", help="Events that may repeat, with reasons. May be repeated.")
+@file_option("--allow", multiple=True, help="Events that may repeat, with reasons. May be repeated.")
 @fleet_options
 @report_options
-def events(watch: int | None, threshold: int, allow: tuple[str, ...], reporting: Reporting, **flags: Any) -> int:
+def events(watch: float | None, threshold: int, allow: tuple[str, ...], reporting: Reporting, **flags: Any) -> int:
     """Fails on any event that repeats too often, and names its cause. It changes nothing.
 
     \b
@@ -48,7 +48,7 @@ def events(watch: int | None, threshold: int, allow: tuple[str, ...], reporting:
     return reporting.finish(report, sources.kubeconfig)
 
 
-def _read_clusters(sources: Sources, seconds: int | None) -> tuple[list[Snapshot], dict[Snapshot, "Window"]]:
+def _read_clusters(sources: Sources, seconds: float | None) -> tuple[list[Snapshot], dict[Snapshot, "Window"]]:
     from podtug.gate.watching import Watcher, read_events
 
     sources.focus()  # to refuse a bad one before connecting
@@ -59,7 +59,7 @@ def _read_clusters(sources: Sources, seconds: int | None) -> tuple[list[Snapshot
     def watch(cluster: "Cluster", name: str | None, progress: Callable[[str], None]) -> Snapshot:
         def wait() -> None:
             progress("")
-            click.echo(f"Watching the events of {cluster.server} for {seconds} s. Ctrl-C ends it early.", err=True)
+            tell(f"Watching the events of {cluster.server} for {seconds} s. Ctrl-C ends it early.")
             interrupted.wait(seconds)
 
         snapshot, window = Watcher(cluster, sources.focus_in(cluster), name, progress).run(wait)

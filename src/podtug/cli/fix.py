@@ -5,13 +5,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
-import msgspec
 from msgspec.structs import replace
 
 from podtug.cli import consent
-from podtug.cli.durations import seconds
-from podtug.cli.output import width, write, write_report
-from podtug.cli.sources import Sources, context_options, mirror_option, progress_line, scope_options
+from podtug.cli.flags import (
+    context_options,
+    duration_option,
+    file_option,
+    mirror_option,
+    namespace_option,
+    output_option,
+    scope_options,
+)
+from podtug.cli.output import tell, width, write, write_json, write_report
+from podtug.cli.sources import Sources, progress_line
 from podtug.repair.changes import Choice
 
 if TYPE_CHECKING:
@@ -26,12 +33,12 @@ if TYPE_CHECKING:
 @click.option("--apply", is_flag=True, help="Carry the plan out. Without it nothing is changed.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask; apply only the safe repairs, and those of --allow.")
 @click.option("--allow", multiple=True, type=click.Choice(get_args(Choice)), help="A choice to make. May be repeated.")
-@click.option("--from-namespace", metavar="NS", help="Take logins from this namespace's pull secrets.")
-@click.option("--docker-config", metavar="FILE", help="Take logins from this docker config.")
+@namespace_option("--from-namespace", help="Take logins from this namespace's pull secrets.")
+@file_option("--docker-config", help="Take logins from this docker config.")
 @click.option("--to-namespace", multiple=True, metavar="GLOB", help="Where those logins may go; by default -n.")
-@click.option("--journal", type=click.Path(path_type=Path), help="Where to record the changes, for podtug undo.")
-@click.option("--timeout", callback=seconds, default="2m", metavar="DURATION", help="The longest wait for the pods.")
-@click.option("-o", "--output", type=click.Choice(["terminal", "json", "yaml"]), default="terminal")
+@file_option("--journal", type=Path, help="Where to record the changes; by default a file in ~/.local/state/podtug.")
+@duration_option("--timeout", "The longest wait for the pods", "2m")
+@output_option("json", "yaml")
 @mirror_option
 @context_options
 def fix(
@@ -65,7 +72,7 @@ def fix(
         chosen = [each for each in outcomes if each.state == "planned"] if apply else []
         journal = (journal or default_path()) if chosen else None
         if journal:
-            click.echo(f"To take this back: {_undo_command(journal, sources)}", err=True)
+            tell(f"To take this back: {_undo_command(journal, sources)}")
             with progress_line() as progress:
                 run.apply(chosen, journal, timeout, progress)
     status = _show(run, drop_spent(outcomes), journal, output, sources.kubeconfig)
@@ -101,7 +108,7 @@ def _ask(run: "Run", outcomes: list["Outcome"]) -> list["Outcome"]:
     from podtug.report.redact import safe_text
 
     def show(*shown: "Outcome") -> None:
-        click.echo(safe_text(as_text(list(shown), width()), run.secret_values) + "\n", err=True)
+        tell(as_text(list(shown), width()) + "\n", run.secret_values)
 
     if planned := [each for each in outcomes if each.state == "planned"]:
         show(*planned)
@@ -128,7 +135,7 @@ def _show(run: "Run", outcomes: list["Outcome"], journal: Path | None, output: s
     report = safe_report(run.report, run.secret_values)
     if output == "json":
         document = wording.as_json(outcomes, report, str(journal) if journal else None, run.notes)
-        write(msgspec.json.format(msgspec.json.encode(safe_data(document, run.secret_values))).decode())
+        write_json(safe_data(document, run.secret_values))
     elif output == "yaml":
         write(wording.as_yaml(outcomes))
     else:

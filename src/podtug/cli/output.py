@@ -1,20 +1,51 @@
-"""Writes to standard output."""
+"""Writes to standard output and standard error."""
 
 import os
 import sys
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
-from podtug.errors import InputError
+import msgspec
+
+from podtug.errors import InputError, PodtugError
 from podtug.model.report import Report
 
 
 def write(text: str) -> None:
+    try:
+        _write(sys.stdout, text)
+    except OSError as error:
+        raise PodtugError(f"cannot write to standard output: {error.strerror}") from None
+
+
+def write_json(document: object) -> None:
+    write(msgspec.json.format(msgspec.json.encode(document)).decode())
+
+
+def tell(text: str, secrets: Collection[str] = ()) -> None:
+    """Progress and errors. That nobody can be told is no reason to stop."""
+    from podtug.report.redact import safe_text
+
+    with suppress(OSError):
+        _write(sys.stderr, safe_text(text, secrets))
+
+
+def _write(stream: TextIO, text: str) -> None:
     """A reader that has gone away, as `head` does, changes nothing: the exit status still tells the verdict."""
     try:
-        sys.stdout.buffer.write(f"{text}\n".encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        stream.buffer.write(f"{text}\n".encode(stream.encoding or "utf-8", "backslashreplace"))
+        stream.flush()
+    except OSError as error:
+        silence(stream)
+        if not isinstance(error, BrokenPipeError):
+            raise
+
+
+def silence(stream: TextIO) -> None:
+    """For a stream that has failed: Python would fail on it again, flushing at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def width() -> int:
@@ -45,6 +76,10 @@ def save(path: str, data: bytes) -> None:
         draft.replace(target)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if draft != target:
+            with suppress(OSError):
+                draft.unlink()
 
 
 def write_report(report: Report, format_: str, kubeconfig: str | None = None) -> None:

@@ -4,18 +4,19 @@ from typing import Any
 
 import click
 
-from podtug.cli.durations import seconds
+from podtug.cli.flags import context_options, duration_option
 from podtug.cli.services import ServiceFlags, service_options
-from podtug.cli.sources import Sources, context_options
+from podtug.cli.sources import Sources
 
 
 @click.command(short_help="Run as a second scheduler.")
-@click.option("--name", "names", multiple=True, default=["podtug"], help="A schedulerName to serve. May be repeated.")
+@click.option("--name", "names", multiple=True, default=["podtug"], metavar="NAME",
+              help="A schedulerName to serve; by default podtug. May be repeated.")  # fmt: skip
 @click.option("--swm", is_flag=True, help="Also stand in for SWM's controller, and run its Applications.")
-@click.option("--time-limit", default="5s", callback=seconds, metavar="DURATION", help="The longest search for a plan.")
+@duration_option("--time-limit", "The longest search for a plan", "5s")
 @service_options
 @context_options
-def schedule(names: tuple[str, ...], swm: bool, time_limit: int, service: ServiceFlags, **flags: Any) -> int:
+def schedule(names: tuple[str, ...], swm: bool, time_limit: float, service: ServiceFlags, **flags: Any) -> int:
     """Binds the pods that ask for it: plain pods by priority, and groups by plan.
 
     \b

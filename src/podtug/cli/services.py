@@ -1,5 +1,6 @@
 """The flags of a command that keeps running."""
 
+import math
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -7,34 +8,33 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec import Struct
 
-from podtug.cli.durations import seconds
-from podtug.cli.sources import options
+from podtug.cli.flags import duration_option, options
 
 if TYPE_CHECKING:
     from podtug.clients import Cluster
     from podtug.runtime.service import Controller
 
-_flags: Callable[[Any], Any] = options(
+_flags = options(
     click.option("--listen", metavar="[HOST]:PORT", help="Serve /healthz, /readyz and /metrics."),
-    click.option("--leader-elect/--no-leader-elect", default=True, help="Let only one replica write."),
+    click.option("--leader-elect/--no-leader-elect", default=True, help="Let only one replica write; on by default."),
     click.option("--lease", metavar="[NAMESPACE/]NAME", help="The Lease to elect on; by default one of its own."),
-    click.option("--watch-timeout", default="30s", callback=seconds, metavar="DURATION",
-                 help="How soon a connection that has gone silent is noticed."),
-)  # fmt: skip
+    duration_option("--watch-timeout", "How soon a connection that has gone silent is noticed", "30s"),
+)
 
 
 class ServiceFlags(Struct, frozen=True):
     listen: str | None
     leader_elect: bool
     lease: str | None
-    watch_timeout: int
+    watch_timeout: float
 
     def run(self, cluster: "Cluster", controller: "Controller", usual_lease: str) -> None:
         from podtug.runtime.service import Service, Settings
 
         namespace, _, name = (self.lease or usual_lease).rpartition("/")
         lease = (namespace or cluster.namespace, name) if self.leader_elect else None
-        Service(cluster, Settings(listen=self.listen, lease=lease, watch_seconds=self.watch_timeout)).run(controller)
+        watch_seconds = math.ceil(self.watch_timeout)  # the server takes whole seconds
+        Service(cluster, Settings(listen=self.listen, lease=lease, watch_seconds=watch_seconds)).run(controller)
 
 
 def service_options(command: Callable[..., int]) -> Callable[..., int]:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from podtug.cli.output import save
-from podtug.cli.sources import Sources, file_options, fleet_options, mirror_option, scope_options
+from podtug.cli.flags import file_option, file_options, fleet_options, mirror_option, scope_options
+from podtug.cli.output import save, tell
+from podtug.cli.sources import Sources
 from podtug.model.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -21,9 +22,7 @@ class _WithInventory(Sources, kw_only=True):
 
 
 @click.command(short_help="Save what explain and check look at, safe to share.")
-@click.option(
-    "--output-file", required=True, metavar="FILE", help="Where to write; - is standard output, .gz compresses."
-)
+@file_option("--output-file", required=True, help="Where to write; - is standard output, and .gz compresses.")
 @scope_options
 @file_options
 @mirror_option
@@ -47,5 +46,5 @@ def snapshot(output_file: str, **flags: Any) -> int:
     redact = redactor(api.secret_values(snapshots))
     save(output_file, encode_snapshot(snapshots, redact))
     for unseen in (unseen for each in snapshots for unseen in each.unseen):
-        click.echo(redact(f"Not in the snapshot: {unseen.what} ({unseen.why})"), err=True)
+        tell(redact(f"Not in the snapshot: {unseen.what} ({unseen.why})"))
     return 0 if all(each.is_anything_seen or each.basis == "paste" for each in snapshots) else 3

@@ -1,68 +1,26 @@
-"""The flags that say what to look at, as kubectl spells them, and the reading that they ask for."""
+"""What the flags say to look at, and the reading that they ask for."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 from msgspec import Struct
 from msgspec.structs import replace
 
+from podtug.cli.candidates import TYPES
+from podtug.cli.flags import context_options as context_options
+from podtug.cli.flags import either
+from podtug.cli.flags import file_options as file_options
+from podtug.cli.flags import fleet_options as fleet_options
+from podtug.cli.flags import mirror_option as mirror_option
+from podtug.cli.flags import scope_options as scope_options
 from podtug.model.snapshot import Focus, Snapshot
 from podtug.model.workload import WORKLOAD_KINDS
 
 if TYPE_CHECKING:
     from podtug.clients import Cluster
-
-C = TypeVar("C", bound=Callable[..., Any])
-
-
-def options(*decorators: Callable[[C], C]) -> Callable[[C], C]:
-    def decorate(command: C) -> C:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
-
-kubeconfig_option = click.option("--kubeconfig", metavar="FILE", help="The kubeconfig to use.")
-timeout_option = click.option(
-    "--request-timeout",
-    type=click.FloatRange(0.1),
-    default=20,
-    metavar="SECONDS",
-    help="How long a server may be silent.",
-)
-scope_options: Callable[[Any], Any] = options(
-    click.argument("target", nargs=-1, metavar="[TYPE/NAME]"),
-    click.option("-n", "--namespace", help="The namespace; by default the context's, or all of a file's."),
-    click.option("-A", "--all-namespaces", is_flag=True, help="Look at every namespace."),
-    click.option("-l", "--selector", metavar="LABELS", help="Only pods with these labels."),
-)
-fleet_options: Callable[[Any], Any] = options(
-    click.option("--context", "contexts", multiple=True, metavar="NAME", help="A kubeconfig context. May be repeated."),
-    click.option("--all-contexts", is_flag=True, help="Read every context of the kubeconfig."),
-    kubeconfig_option,
-    timeout_option,
-)
-context_options: Callable[[Any], Any] = options(
-    click.option("--context", "contexts", metavar="NAME", help="The kubeconfig context to use.",
-                 callback=lambda _, __, name: (name,) if name else ()),
-    kubeconfig_option,
-    timeout_option,
-)  # fmt: skip
-file_options: Callable[[Any], Any] = options(
-    click.option("-f", "--filename", "paths", multiple=True, metavar="PATH",
-                 help="A paste, dump, folder or archive to read in place of a cluster; - is standard input."),
-)  # fmt: skip
-mirror_option = click.option(
-    "--registries-conf",
-    multiple=True,
-    metavar="FILE",
-    help="The nodes' mirror rules: a registries.conf, or k3s's registries.yaml.",
-)
 
 
 class Sources(Struct, kw_only=True):
@@ -150,10 +108,7 @@ def _parse_target(words: tuple[str, ...]) -> tuple[str, str]:
     kind = kind_of(type_)
     if kind not in ("Pod", *WORKLOAD_KINDS) or "/" in name:
         hint = "" if name else f" For a pod, write pod/{type_}; for a file, -f {type_}."
-        raise click.UsageError(
-            f"{' '.join(words)} is not one TYPE/NAME. TYPE is pod, deployment, statefulset, daemonset, replicaset, "
-            f"job or cronjob.{hint}"
-        )
+        raise click.UsageError(f"{' '.join(words)} is not one TYPE/NAME. TYPE is {either(TYPES)}.{hint}")
     return kind, name
 
 

@@ -4,11 +4,11 @@ import hashlib
 from typing import TYPE_CHECKING, Any
 
 import click
-import msgspec
 
-from podtug.cli.output import write
+from podtug.cli.flags import context_option, context_options, file_option, output_option
+from podtug.cli.output import write, write_json
 from podtug.cli.services import ServiceFlags, service_options
-from podtug.cli.sources import Sources, context_options
+from podtug.cli.sources import Sources
 from podtug.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,14 +27,14 @@ if TYPE_CHECKING:
 @click.option("--restart-stuck", is_flag=True, help="Recreate controlled pods whose refused pull would now work.")
 @click.option("--copy-label", "copy_labels", multiple=True, metavar="GLOB", help="A label of the source to copy.")
 @click.option("--copy-annotation", "copy_annotations", multiple=True, metavar="GLOB", help="An annotation to copy.")
-@click.option("--to-context", "to_contexts", multiple=True, metavar="CONTEXT", help="Copy to this cluster instead.")
+@context_option("--to-context", "to_contexts", multiple=True, help="Copy to this cluster instead. May be repeated.")
 @click.option("--to-cluster-secret", "to_cluster_secrets", multiple=True, metavar="NAMESPACE/SECRET",
               help="Copy to the cluster whose kubeconfig this Secret holds instead.")  # fmt: skip
-@click.option("--name", default="", help="Tells this rule's copies from another's of the same source.")
-@click.option("--config", metavar="FILE", help="Many rules, in place of the flags above.")
+@click.option("--name", default="", metavar="NAME", help="Tells this rule's copies from another's of the same source.")
+@file_option("--config", help="Many rules, in place of the flags above.")
 @click.option("--once", is_flag=True, help="Make one pass, print a table, and exit with 1 if a target failed.")
 @click.option("--dry-run", is_flag=True, help="Like --once, and change nothing.")
-@click.option("-o", "--output", type=click.Choice(["terminal", "json"]), default="terminal", help="For --once.")
+@output_option("json")
 @service_options
 @context_options
 def sync(
@@ -50,10 +50,8 @@ def sync(
       podtug sync platform/regcred --to-namespace shop --to-context east --to-context west --once
       podtug sync --config rules.yaml --listen :8080
     """
-    rules, sources = (
-        _rules(config, rule),
-        Sources(contexts=contexts, kubeconfig=kubeconfig, request_timeout=request_timeout),
-    )
+    rules = _rules(config, rule)
+    sources = Sources(contexts=contexts, kubeconfig=kubeconfig, request_timeout=request_timeout)
     _require_contexts(rules, kubeconfig)
     home = sources.connect()
     if once or dry_run:
@@ -96,11 +94,7 @@ def _show(rows: list["Row"], output: str) -> int:
 
     if output == "json":
         targets = [{key: None if each in ("-", "") else each for key, each in row._asdict().items()} for row in rows]
-        write(
-            msgspec.json.format(
-                msgspec.json.encode(safe_data({"kind": "Sync", "schema": 1, "targets": targets}))
-            ).decode()
-        )
+        write_json(safe_data({"kind": "Sync", "schema": 1, "targets": targets}))
     else:
         write(safe_text(as_table(rows)))
     return int(any(row.failed for row in rows))

@@ -10,8 +10,9 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
+from podtug.cli import candidates
+from podtug.cli.flags import file_option, options, output_option
 from podtug.cli.output import write_report
-from podtug.cli.sources import options
 from podtug.model.report import FailOn, Report
 from podtug.report import FORMATS
 
@@ -20,12 +21,13 @@ if TYPE_CHECKING:
 
 _USUAL_CONFIG = "podtug.toml"
 
-_flags: Callable[[Any], Any] = options(
-    click.option("-o", "--output", type=click.Choice(FORMATS), default="terminal"),
-    click.option("--fail-on", type=click.Choice(["blocking", "risk"]), default="blocking",
-                 help="The least impact that gives exit status 1; by default blocking."),
-    click.option("--ignore", multiple=True, metavar="CAUSE", help="A cause that does not fail. May be repeated."),
-    click.option("--config", metavar="FILE", help=f"Exceptions, with reasons; by default ./{_USUAL_CONFIG}."),
+_flags = options(
+    output_option(*FORMATS[1:]),
+    click.option("--fail-on", type=click.Choice(["blocking", "risk"]), default="blocking", metavar="IMPACT",
+                 help="The least impact that gives exit status 1: blocking (the default) or risk."),
+    click.option("--ignore", multiple=True, metavar="CAUSE", shell_complete=candidates.causes,
+                 help="A cause that does not fail. May be repeated."),
+    file_option("--config", help=f"Exceptions, with reasons; by default ./{_USUAL_CONFIG}."),
 )  # fmt: skip
 
 
