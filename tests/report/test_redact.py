@@ -160,7 +160,29 @@ def report_of(text):
 
 
 def test_every_string_of_a_report_is_covered():
-    assert safe_report(report_of("swordfish"), ["swordfish"]) == report_of("[redacted]")
+    blanked = report_of("[redacted]")
+    finding = replace(blanked.findings[0], remedy=Remedy(summary="[redacted]"))
+    assert safe_report(report_of("Swordfish"), ["Swordfish"]) == replace(blanked, findings=(finding,))
+
+
+def test_a_field_that_is_added_later_is_covered_too():
+    class Later(Report, frozen=True, kw_only=True):
+        more: tuple[dict[str, list[Subject]], ...]
+
+    def later(text):
+        return Later(verdict="clear", summary="", more=({text: [Subject(name=text)]},))
+
+    assert safe_report(later("swordfish"), ["swordfish"]) == later("[redacted]")
+
+
+def test_a_value_that_is_also_the_workloads_name_leaves_names_and_commands_whole():
+    assert safe_report(report_of("my-postgres"), ["postgres"]) == report_of("my-postgres")
+    assert "postgres" not in repr(safe_report(report_of("mypostgres"), ["postgres"]))
+
+
+@pytest.mark.parametrize("text", ["dial tcp [::1]:443 and ::1, ::ffff:192.0.2.1 or fe80::abc", "std::vector", "## [a]"])
+def test_what_only_looks_like_a_runners_command_is_kept(text):
+    assert safe_text(text) == text
 
 
 def test_a_secret_that_is_an_ordinary_word_leaves_the_vocabulary_alone():

@@ -21,6 +21,7 @@ from podtug.messages.facts import (
     Working,
 )
 from podtug.messages.parse import parse
+from podtug.messages.program_output import guard_program_output
 from podtug.model.access import Binding
 from podtug.model.message import Message, Ref, ref_of
 from podtug.model.meta import Object
@@ -36,6 +37,7 @@ _OF_A_LOG = (*_OF_THE_SPEAKER, StartFailed)
 
 
 def open_cases(snapshot: Snapshot) -> list[Case]:
+    guard_program_output(snapshot)
     scene = Scene(snapshot)
     scene.cases = _from_paste(scene) if snapshot.basis == "paste" else list(_from_objects(scene))
     for case in scene.cases:

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from podtug.model.meta import Object
 from podtug.model.secret import ConfigMap, Defect, DockerConfig, Login, Secret
 from podtug.model.snapshot import Snapshot
+from podtug.semantics.credential_shapes import credentials_in
 from podtug.semantics.keyring import read_docker_config
 
 _DOCKER_KEYS = (".dockerconfigjson", ".dockercfg")
@@ -18,6 +19,9 @@ _BLANKED = (
     r"(?i)redacted|removed|omitted|hidden|censored|masked|snipped|placeholder|\.\.\.|…|\*\*\*|x{6}|^x{3,}+=*+$"
     r"|^[<\[(].*[>\])]$|^\$[{(A-Z]|^\{\{|^\d++ bytes long$|^ENC\["
 )
+_IN_URL = r"""(?:://|")[^\s:/@"]{0,256}+:(?!//)([^\s@"]{1,256}+)@(?!sha\d)"""
+_AUTH = r'"auth"\s*+:\s*+"([^"]++)'  # found even in a docker config that is not valid JSON
+_LONGEST_SETTINGS = 64 << 10  # a longer value is an archive or a bundle of certificates
 _STAND_IN = "unknown"
 _STAND_IN_AUTH = binascii.b2a_base64(f"{_STAND_IN}:{_STAND_IN}".encode(), newline=False)
 
@@ -101,9 +105,12 @@ def _fill_blanks(value: bytes) -> bytes:
 
 
 def _worth_hiding(*values: str) -> set[str]:
-    """A program may print just one line of a value, or just the password in a URL."""
+    """A program may print just one line of a value, or just the password in a URL or in a file of settings."""
     lines = [line for value in values for line in value.splitlines()[:200]]
-    passwords = [found for value in values for found in re.findall(r"://[^\s:/@]{0,256}+:([^\s@]{1,256}+)@", value)]
+    settings = [value for value in values if len(value) <= _LONGEST_SETTINGS]
+    passwords = [found for value in settings for found in (*re.findall(_IN_URL, value), *credentials_in(value))]
+    pairs = (_decode(found) or b"" for value in settings for found in re.findall(_AUTH, value))
+    passwords += (pair.decode(errors="ignore").split(":", 1)[-1] for pair in pairs)
     return {each.strip() for each in (*values, *lines, *passwords) if each.strip()}
 
 

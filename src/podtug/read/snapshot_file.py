@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from podtug.errors import InputError
+from podtug.messages.program_output import guard_program_output
 from podtug.model.message import Message
 from podtug.model.meta import Metadata
 from podtug.model.pod import Container, PodSpec
@@ -84,6 +85,7 @@ def decode_snapshot(data: bytes, name: str) -> list[Snapshot]:
 
 
 def _pack(snapshot: Snapshot) -> Cluster:
+    guard_program_output(snapshot)
     places = {id(message): place for place, message in enumerate(snapshot.messages)}
     return Cluster(
         **{name: getattr(snapshot, name) for name in _PLAIN_FIELDS},
@@ -123,7 +125,7 @@ class _Scrubber:
             case set() | frozenset():
                 return sorted((self.walk(each, is_free) for each in value), key=repr)
             case dict():
-                return {key: self.walk(each, is_free) for key, each in value.items()}
+                return {self.walk(key): self.walk(each, is_free) for key, each in value.items()}
         return value
 
     def _trim(self, part: Struct) -> Struct:

@@ -12,6 +12,7 @@ from podtug.repair.changes import CONFIG_KEY, CONFIG_TYPE, Create, Patch, Step, 
 from podtug.repair.outcome import Outcome
 from podtug.repair.plan import identity
 from podtug.repair.pointers import operations
+from podtug.report.redact import safe_text
 
 _HEADINGS = {
     "planned": "REPAIR",
@@ -88,7 +89,7 @@ def as_yaml(outcomes: list[Outcome]) -> str:
         if document := _document(step):
             choice = f" (a choice: {outcome.repair.why_choice})" if outcome.repair.choice else ""
             comment = " ".join(f"{outcome.repair.subject}: {step.summary.partition(', keeping')[0]}{choice}".split())
-            documents.append(f"---\n# {comment}\n{yaml.safe_dump(document, sort_keys=False, width=1000)}")
+            documents.append(f"---\n# {safe_text(comment)}\n{yaml.safe_dump(document, sort_keys=False, width=1000)}")
     return "".join(documents).rstrip("\n") or "# No repair changes a manifest."
 
 

@@ -30,5 +30,4 @@ def _annotation(level: str, finding: Finding, standing: str, text: str) -> str:
 
 def _command(level: str, text: str, **properties: str | int | None) -> str:
     given = ",".join(f"{key}={str(value).translate(_IN_PROPERTY)}" for key, value in properties.items() if value)
-    # The runner also knows an older form of command, which may stand anywhere in a line.
-    return f"::{level} {given}::{text.translate(_IN_MESSAGE)}".replace("##[", "## [")
+    return f"::{level} {given}::{text.translate(_IN_MESSAGE)}"

@@ -9,6 +9,7 @@ from podtug.model.report import Evidence, Finding, Ignored, Report, Unseen
 
 MAX_EVIDENCE = 3
 MAX_NODE_ROWS = 5
+NO_COMMAND = "No command is given, as a name in it cannot be shown as it is."
 
 _SMALLEST_GROUP = 3
 _QUOTE_HEAD, _QUOTE_TAIL = 160, 240  # the root cause of a Go error is at its end
@@ -102,7 +103,8 @@ def quote(evidence: Evidence) -> str:
 
 def split_command(text: str) -> tuple[str, str]:
     """Parts `Add the output of: kubectl get pods` into its prose and its command. Either may be empty."""
-    found = re.search(_COMMAND, text)
+    # What ends in a full stop is a sentence, whatever a file's name in it may look like.
+    found = None if text.endswith(".") else re.search(_COMMAND, text)
     return (text[: found.start()].rstrip(), text[found.start() :]) if found else (text, "")
 
 

@@ -1,4 +1,4 @@
-"""The one exit for all text: credentials are blanked, and nothing is left that a terminal would act on."""
+"""The one exit for all text: credentials are blanked, and nothing is left that a terminal or a CI runner acts on."""
 
 import re
 from binascii import b2a_base64
@@ -8,18 +8,19 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podtug.model.report import Report
-from podtug.report.credentials import Span, find_credentials
+from podtug.model.report import Finding, Remedy, Report, Unseen
+from podtug.report.outline import NO_COMMAND, split_command
+from podtug.semantics.credential_shapes import REDACTED, SHORTEST_SECRET, Span, credentials_in, find_credentials
 
 T = TypeVar("T")
 
-REDACTED = "[redacted]"
-
-_SHORTEST_SECRET = 6  # shorter values turn up in innocent text
 # Scripts match on these fields, and they hold podtug's words: a password such as "blocking" must not blank them.
 _VOCABULARY = frozenset({"cause", "caused_by", "confidence", "fail_on", "impact", "kind", "verdict"})
 
 _CONTROL_SEQUENCE = r"(?:\x1b\[|\x9b)[0-9;:?]{0,64}+[A-Za-z]"
+# CI runners look for `##[` anywhere in a log. GitHub's also takes `::word` at a line's start, where wrapping may put
+# any word. `::1` and `::ffff:` are addresses.
+_RUNNER_COMMAND = r"##(?=[a-z]{0,12}\[)|(?<!\S):(?=:[A-Za-z])(?!:[0-9a-f]{1,4}(?![\w-]))"
 _BASE64_RUN = r"[A-Za-z0-9+/_-]++={0,2}"
 _URL_SAFE = str.maketrans("+/", "-_")
 
@@ -42,15 +43,23 @@ def safe_data(data: T, secrets: Collection[str] = ()) -> T:
 def safe_report(report: Report, secrets: Collection[str] = ()) -> Report:
     """`report` with every string in it made safe."""
     # A summary may quote a credential without the words before it that give it away.
-    quotes = [each.text for finding in report.findings for each in finding.evidence]
-    found = {text[start:end] for text in quotes for start, end in find_credentials(text)}
-    return cast(Report, _Redactor({*secrets, *found}).walk(report))
+    quotes = {each.text for finding in report.findings for each in finding.evidence}
+    found = {value for text in quotes for value in credentials_in(text)}
+    # A Secret often holds a user or database that is named like its workload. Blanking that name would only tell so.
+    names = "\n".join({f"-{name}-" for finding in report.findings for name in _names(finding)})
+    return cast(Report, _Redactor({each for each in (*secrets, *found) if f"-{each}-" not in names}).walk(report))
+
+
+def _names(finding: Finding) -> Iterator[str]:
+    for name in (finding.subject.namespace, finding.subject.name, finding.container):
+        if name and re.fullmatch(r"[a-z0-9.-]+", name):
+            yield name
 
 
 class _Redactor:
     def __init__(self, secrets: Collection[str]) -> None:
-        values = {value for secret in secrets if len(value := secret.strip()) >= _SHORTEST_SECRET}
-        self._plain = {_inert(form) for value in values for form in _spellings(value) if _inert(form)}
+        values = {value for secret in secrets if len(value := secret.strip()) >= SHORTEST_SECRET}
+        self._plain = {_printable(form) for value in values for form in _spellings(value)} - {""}
         self._encoded = {form for value in values for form in _base64_cores(value)}
 
     def walk(self, value: Any, field: str = "") -> Any:
@@ -58,6 +67,7 @@ class _Redactor:
             case str():
                 return safe_text(value) if field in _VOCABULARY else self.text(value)
             case Struct():
+                value = self._without_unsafe_commands(value)
                 return replace(value, **{f: self.walk(getattr(value, f), f) for f in value.__struct_fields__})
             case tuple() | list() | set() | frozenset():
                 return type(value)(self.walk(item, field) for item in value)
@@ -66,8 +76,17 @@ class _Redactor:
         return value
 
     def text(self, text: str) -> str:
-        text = _inert(text)  # first, so that a colour code cannot hide a credential by splitting it
-        return _blank(text, [*self._find_known(text), *find_credentials(text)])
+        text = _printable(text)  # first, so that a colour code cannot hide a credential by splitting it
+        text = _blank(text, [*self._find_known(text), *find_credentials(text)])
+        return re.sub(_RUNNER_COMMAND, r"\g<0> ", text) if "::" in text or "##" in text else text
+
+    def _without_unsafe_commands(self, part: Struct) -> Struct:
+        """A command with a piece blanked would not work, and the piece may hold one of its quotation marks."""
+        if isinstance(part, Remedy) and any(self.text(each) != each for each in part.commands):
+            return replace(part, commands=())  # the others may build on it
+        if isinstance(part, Unseen) and (command := split_command(part.how)[1]) and self.text(command) != command:
+            return replace(part, how=NO_COMMAND)
+        return part
 
     def _find_known(self, text: str) -> Iterator[Span]:
         for form in self._plain:
@@ -81,11 +100,11 @@ def _bytes(value: str) -> bytes:
     return value.encode(errors="replace")
 
 
-def _spellings(value: str) -> tuple[str, str, str]:
-    """A value as it is, inside a quoted string, and inside a URL."""
+def _spellings(value: str) -> tuple[str, ...]:
+    """A value as it is, respaced as evidence is, inside a quoted string, and inside a URL."""
     quoted = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     in_url = "".join(chr(b) if bytes([b]).isalnum() or b in b"-._~" else f"%{b:02X}" for b in _bytes(value))
-    return value, quoted, in_url
+    return value, " ".join(value.split()), quoted, in_url
 
 
 def _base64_cores(value: str) -> Iterator[str]:
@@ -97,7 +116,7 @@ def _base64_cores(value: str) -> Iterator[str]:
         yield core.translate(_URL_SAFE)
 
 
-def _inert(text: str) -> str:
+def _printable(text: str) -> str:
     """Drops colour and cursor codes, and spells out other unprintable characters: one of them may be the fault."""
     if text.isprintable():
         return text

@@ -8,6 +8,9 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 
+REDACTED = "[redacted]"
+SHORTEST_SECRET = 6  # shorter values turn up in innocent text
+
 # (lower-case hints, pattern). Group 1 is the credential.
 _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
     (
@@ -96,6 +99,10 @@ def find_credentials(text: str) -> Iterator[Span]:
             yield from (match.span(1) for match in re.finditer(pattern, text))
     if any(hint in lower for hint in _NAME_HINTS) and ("=" in text or ":" in text or "--" in text):
         yield from _assigned_values(text)
+
+
+def credentials_in(text: str) -> set[str]:
+    return {text[start:end] for start, end in find_credentials(text)}
 
 
 def _assigned_values(text: str) -> Iterator[Span]:
