@@ -28,14 +28,14 @@ class Fault(NamedTuple):
 
 
 USER = app(PRIVATE_APP, ["regcred"])
-ANEW = (["POST", "DELETE", "POST", "DELETE"], ["DELETE", "POST", "DELETE"])
+SWAP = ["PUT", "DELETE", "POST", "PUT"]  # the backup is marked for as long as the Secret is gone
 FAULTS = {
-    "type": Fault([dressed(secret(kind="Opaque")), USER], *ANEW),
+    "type": Fault([dressed(secret(kind="Opaque")), USER], ["POST", *SWAP, "DELETE"], [*SWAP, "DELETE"]),
     "newline": Fault([dressed(secret(login=f"{LOGIN}\n")), USER], ["POST", "PUT", "DELETE"], ["PUT", "DELETE"]),
     "template": Fault([dressed(secret()), app(PRIVATE_APP)], ["PATCH"], ["PATCH"]),
     "account": Fault([app(serviceAccountName="worker")], ["POST", "PATCH", "PATCH"], ["DELETE"]),
 }
-IMMUTABLE = Fault([dressed(secret(login=f"{LOGIN}\n"), immutable=True), USER], *ANEW)
+IMMUTABLE = Fault([dressed(secret(login=f"{LOGIN}\n"), immutable=True), USER], ["POST", "PATCH"], ["PATCH", "DELETE"])
 WHOLE = FAULTS | {"immutable": IMMUTABLE}
 
 
@@ -164,13 +164,13 @@ def test_whole_runs_keep_what_they_do_not_repair_and_are_undone(bench):
 
     fixed = bench.run({name: bench.fix(name) for name in faults})
     assert {name: each["writes"] for name, each in fixed.items()} == {name: each.fix for name, each in faults.items()}
-    # Not the immutable one: a kubelet keeps its copy of such a Secret for as long as any pod on the node names it.
-    bench.await_running([f"whole-{name}" for name in FAULTS])
+    bench.await_running(faults)
     states, items = bench.states(), bench.items("secrets,serviceaccounts,deployments")
-    for name in ("whole-type", "whole-newline", "whole-immutable"):
+    assert states["whole-immutable"]["Secret/regcred"] == original["whole-immutable"]["Secret/regcred"]
+    for name in ("whole-type", "whole-newline"):
         now, before = states[name]["Secret/regcred"], original[name]["Secret/regcred"]
         assert (now["labels"], now["annotations"]["note"]) == ({"team": "shop"}, "keep")
-        assert (now["data"]["extra"], now.get("immutable")) == (before["data"]["extra"], before.get("immutable"))
+        assert now["data"]["extra"] == before["data"]["extra"]
         said = bench.journal(name).read_text() + fixed[name]["output"] + json.dumps(now["annotations"])
         logins = [LOGIN.split(":")[1], b64(LOGIN)[:24], *(each["data"][".dockerconfigjson"] for each in (now, before))]
         assert not [each for each in logins if each in said]
@@ -191,7 +191,7 @@ def test_someone_elses_edit_is_never_overwritten(bench):
     races = {
         f"race-{fault}-{at}": (fault, at, target, change)
         for fault, moments, target, change in (
-            ("type", (0, 2), "secret/regcred", theirs),
+            ("type", (0, 3), "secret/regcred", theirs),
             ("newline", (0, 2), "secret/regcred", theirs),
             ("template", (0, 1), "deployment/app", pull_secrets("theirs")),
         )
@@ -241,6 +241,22 @@ def test_undo_refuses_what_has_changed_since_and_undoes_the_rest(bench, lab):
     journal.write_text(json.dumps(json.loads(journal.read_text()) | {"server": "https://127.0.0.1:1"}))
     elsewhere = lab.podtug("undo", journal, "--yes")
     assert (elsewhere.returncode, "is of the cluster at https://127.0.0.1:1" in elsewhere.stderr) == (2, True)
+
+
+def test_a_secret_that_someone_has_deleted_stays_deleted(bench, lab):
+    faults = {f"deleted-{name}": FAULTS[name].items for name in ("type", "newline")}
+    original = bench.plant(faults)
+    bench.run({name: bench.fix(name) for name in faults})
+    for name in faults:
+        lab.kubectl("delete", "secret/regcred", "-n", name)
+        lab.kubectl("delete", "pods", "--all", "-n", name, "--wait=false")
+    lab.eventually(lambda: all(any(map(is_stuck, pods)) for pods in bench.items("pods").values()))
+
+    assert [each["writes"] for each in bench.run({name: bench.fix(name) for name in faults}).values()] == [[], []]
+    for name, undone in bench.run({name: bench.undo(name) for name in faults}).items():
+        assert (undone["status"], undone["writes"]) == (1, [])
+        lab.run("sh", "-c", undone["output"].partition("to restore it: ")[2].partition("\n")[0], check=True)
+        assert bench.states()[name]["Secret/regcred"] == original[name]["Secret/regcred"]
 
 
 def test_cut_off_at_any_write_a_run_can_be_repeated_or_undone(bench):

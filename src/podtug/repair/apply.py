@@ -32,6 +32,7 @@ CONTENT_MARK = "podtug.io/content"  # on a Secret: the fingerprint of what was w
 BACKUP_MARK = "podtug.io/replaces"  # on a Secret: the backup of the one before it
 _WAKE_MARK = "podtug.io/retry"
 _TRIES = 5
+_CONTROLLER_PATIENCE = 5  # seconds
 
 
 def carry_out(objects: Objects, change: Change, log: JournalFile) -> None:
@@ -44,15 +45,17 @@ def carry_out(objects: Objects, change: Change, log: JournalFile) -> None:
         case WriteSecret():
             _write_secret(objects, change, log)
         case Restart(target, uid):
-            pod = objects.get(target) or {}
-            if not any(
-                each["type"] == "Ready" and each["status"] == "True"
-                for each in value_at(pod, "/status/conditions") or ()
-            ):
-                with suppress(Conflict):  # it has been replaced already
-                    objects.delete(target, uid=uid)
+            _restart(objects, target, uid)
         case Wake(target):
             _wake(objects, target, log)
+
+
+def _restart(objects: Objects, target: Ref, uid: str) -> None:
+    """Unless it has begun to serve since the plan was made."""
+    conditions = value_at(objects.get(target), "/status/conditions") or ()
+    if not any(each["type"] == "Ready" and each["status"] == "True" for each in conditions):
+        with suppress(Conflict):  # it has been replaced already
+            objects.delete(target, uid=uid)
 
 
 def _wake(objects: Objects, target: Ref, log: JournalFile) -> None:
@@ -87,10 +90,11 @@ def patch_fields(objects: Objects, change: Patch, record: Callable[[Patch], None
 
 def _await_controller(objects: Objects, change: Patch, patched: Raw) -> None:
     """A StatefulSet's pod that is deleted before its controller has seen the new template comes back the same."""
-    for _ in range(25 if change.target.kind == "StatefulSet" else 0):
-        if (value_at(objects.get(change.target), "/status/observedGeneration") or 0) >= patched["metadata"][
-            "generation"
-        ]:
+    if change.target.kind != "StatefulSet":
+        return
+    wanted, deadline = patched["metadata"]["generation"], time.monotonic() + _CONTROLLER_PATIENCE
+    while time.monotonic() < deadline:
+        if (value_at(objects.get(change.target), "/status/observedGeneration") or 0) >= wanted:
             return
         time.sleep(0.2)
 
@@ -110,7 +114,7 @@ def _write_secret(objects: Objects, change: WriteSecret, log: JournalFile) -> No
     # Reading it back proves that it is there before the original goes.
     if (earlier := backups.read_backup(objects, target.namespace, change.backup)) is None:
         raise Changed(f"the backup {change.backup} cannot be read back")
-    backups.swap(objects, target, current, _marked(_with_logins(earlier, change), change, log))
+    backups.swap(objects, target, current, _marked(_with_logins(earlier, change), change, log), change.backup)
 
 
 def _with_logins(secret: Raw, change: WriteSecret) -> Raw:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import shlex
 from contextlib import suppress
 
 import msgspec
@@ -12,11 +13,19 @@ from podtug.model.message import Ref
 from podtug.repair.changes import Changed
 
 _KEY = "secret.json"
+# On a backup, for as long as podtug has its Secret deleted. Without it, a Secret that is gone was someone's decision.
+_STANDS_IN = "podtug.io/stands-in"
 _SET_BY_THE_SERVER = ("uid", "resourceVersion", "creationTimestamp", "managedFields", "generation")
 
 
 def backup_prefix(name: str) -> str:
     return f"{name[:220]}.podtug-backup-"
+
+
+def restore_command(kept: Ref) -> str:
+    path = "{.data." + _KEY.replace(".", "\\.") + "}"
+    show = shlex.join(["kubectl", "get", "secret", kept.name, "-n", kept.namespace or "", "-o", f"jsonpath={path}"])
+    return f"{show} | base64 -d | kubectl create -f -"
 
 
 def backup_name(secret: Raw) -> str:
@@ -30,12 +39,9 @@ def back_up(objects: Objects, secret: Raw, name: str) -> None:
     ref = Ref("Secret", secret["metadata"]["namespace"], name)
     data = {_KEY: base64.b64encode(msgspec.json.encode(portable(secret))).decode()}
     metadata = {"name": name, "labels": {"app.kubernetes.io/managed-by": "podtug", "podtug.io/backup": "true"}}
-    try:
-        objects.create(
-            ref, {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "Opaque", "data": data}
-        )
-    except Conflict:
-        return
+    body = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "Opaque", "data": data}
+    with suppress(Conflict):  # an earlier run has made it
+        objects.create(ref, body)
 
 
 def read_backup(objects: Objects, namespace: str | None, name: str) -> Raw | None:
@@ -46,27 +52,54 @@ def read_backup(objects: Objects, namespace: str | None, name: str) -> Raw | Non
         return None
 
 
+def stands_in(objects: Objects, namespace: str | None, name: str) -> bool:
+    """Whether a run was cut off between deleting this backup's Secret and making it anew."""
+    backup = objects.get(Ref("Secret", namespace, name))
+    return backup is not None and _STANDS_IN in backup["metadata"].get("annotations", {})
+
+
 def portable(secret: Raw) -> Raw:
     return secret | {
         "metadata": {key: each for key, each in secret["metadata"].items() if key not in _SET_BY_THE_SERVER}
     }
 
 
-def swap(objects: Objects, ref: Ref, current: Raw | None, wanted: Raw) -> None:
+def swap(objects: Objects, ref: Ref, current: Raw | None, wanted: Raw, backup: str) -> None:
     """A Secret's type cannot change, so that takes a delete and a create. The backup covers the gap."""
-    if current is None:
-        objects.create(ref, wanted)
-        return
-    version = current["metadata"]["resourceVersion"]
-    if current.get("type") == wanted.get("type") and not current.get("immutable"):
+    if current and current.get("type") == wanted.get("type") and not current.get("immutable"):
+        version = current["metadata"]["resourceVersion"]
         objects.put(ref, wanted | {"metadata": wanted["metadata"] | {"resourceVersion": version}})
         return
-    if finalizers := current["metadata"].get("finalizers"):
-        raise Changed(f"{ref} has to be made anew, and its finalizer {finalizers[0]} would hold up the deletion")
-    objects.delete(ref, resourceVersion=version)
+    kept = Ref("Secret", ref.namespace, backup)
+    if current:
+        _take_away(objects, ref, current, kept)
     try:
         objects.create(ref, wanted)
     except ApiError:
-        with suppress(ApiError):  # the old one is better than none
-            objects.create(ref, portable(current))
+        if current:
+            with suppress(ApiError):  # the old one is better than none
+                objects.create(ref, portable(current))
+                _set_standing_in(objects, kept, False)
         raise
+    _set_standing_in(objects, kept, False)
+
+
+def _take_away(objects: Objects, ref: Ref, current: Raw, kept: Ref) -> None:
+    if finalizers := current["metadata"].get("finalizers"):
+        raise Changed(f"{ref} has to be made anew, and its finalizer {finalizers[0]} would hold up the deletion")
+    _set_standing_in(objects, kept, True)
+    try:
+        objects.delete(ref, resourceVersion=current["metadata"]["resourceVersion"])
+    except ApiError:
+        with suppress(ApiError):
+            if objects.get(ref):  # a time-out may hide a deletion that took place
+                _set_standing_in(objects, kept, False)
+        raise
+
+
+def _set_standing_in(objects: Objects, kept: Ref, is_on: bool) -> None:
+    if (backup := objects.get(kept)) is None:
+        raise Changed(f"the backup {kept} is gone")
+    marks = {key: each for key, each in backup["metadata"].get("annotations", {}).items() if key != _STANDS_IN}
+    marks |= {_STANDS_IN: "true"} if is_on else {}
+    objects.put(kept, backup | {"metadata": backup["metadata"] | {"annotations": marks}})

@@ -40,10 +40,14 @@ class Create(Struct, frozen=True, tag="create"):
 class DockerLogins:
     """A pull secret's new content. It is no struct, so that nothing can encode or print it by accident."""
 
-    __slots__ = ("auths",)
+    __slots__ = ("kept", "new")
 
-    def __init__(self, auths: dict[str, Any]) -> None:
-        self.auths = auths
+    def __init__(self, new: dict[str, Any], kept: dict[str, Any] | None = None) -> None:
+        self.new, self.kept = new, kept or {}
+
+    @property
+    def auths(self) -> dict[str, Any]:
+        return self.kept | self.new
 
 
 class WriteSecret(Struct, frozen=True):

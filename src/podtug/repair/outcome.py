@@ -18,7 +18,7 @@ from podtug.model.snapshot import Snapshot
 from podtug.repair.apply import carry_out
 from podtug.repair.changes import Changed, Repair
 from podtug.repair.journal import JournalFile
-from podtug.repair.plan import identity
+from podtug.repair.plan import identity, pool_logins
 from podtug.semantics.health import is_well
 
 State = Literal["planned", "needs-choice", "declined", "repaired", "did-not-help", "timed-out", "failed"]
@@ -36,6 +36,7 @@ class Outcome(Struct):
 
 def apply_all(objects: Objects, outcomes: list[Outcome], log: JournalFile) -> list[Outcome]:
     """Returns those that were carried out. A refusal ends only the repair that it belongs to."""
+    pool_logins(each.repair for each in outcomes)
     done: set[object] = set()
     for outcome in outcomes:
         for step in (each for each in outcome.repair.steps if identity(each) not in done):

@@ -1,11 +1,13 @@
 """Finds the repairs for a cluster's findings, and makes one of those that a workload's pods share."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Draft
+from podtug.model.message import Ref
 from podtug.repair import accounts, pulls, schedulers
 from podtug.repair.changes import Patch, Repair, Step, WriteSecret
 from podtug.repair.workshop import Workshop
@@ -25,19 +27,22 @@ _PLANNERS: dict[str, Callable[[Workshop, Case, Draft], Iterator[Repair]]] = {
 
 
 def plan_repairs(shop: Workshop, cases: list[Case]) -> list[Repair]:
-    merged: dict[object, Repair] = {}
+    alike: dict[object, list[Repair]] = defaultdict(list)
     for case in cases:
         for draft in (each for each in case.drafts if each.cause.id in _PLANNERS):
             for repair in _PLANNERS[draft.cause.id](shop, case, draft):
-                held = merged.setdefault((repair.subject, repair.cause, repair.choice), repair)
-                steps = {identity(step): step for step in (*repair.steps, *held.steps)}
-                ordered = dict.fromkeys(map(identity, (*held.steps, *repair.steps)))
-                merged[repair.subject, repair.cause, repair.choice] = replace(
-                    held, steps=tuple(steps[each] for each in ordered)
-                )
-    repairs = list(merged.values())
-    _pool_logins(repairs)
+                alike[repair.subject, repair.cause, repair.choice].append(repair)
+    repairs = list(map(_merged, alike.values()))
+    pool_logins(each for each in repairs if each.choice is None)
     return repairs
+
+
+def _merged(repairs: list[Repair]) -> Repair:
+    pool_logins(repairs)
+    steps: dict[object, Step] = {}
+    for step in (step for repair in repairs for step in repair.steps):
+        steps.setdefault(identity(step), step)
+    return replace(repairs[0], steps=tuple(steps.values()))
 
 
 def identity(step: Step) -> object:
@@ -46,10 +51,11 @@ def identity(step: Step) -> object:
     return type(change), change.target, tuple(each.path for each in change.edits) if isinstance(change, Patch) else ()
 
 
-def _pool_logins(repairs: list[Repair]) -> None:
-    """A Secret is written once, so it gets what every safe repair wants in it."""
-    first: dict[object, WriteSecret] = {}
-    for step in (step for repair in repairs if repair.choice is None for step in repair.steps):
-        if isinstance(step.change, WriteSecret):
-            auths = first.setdefault(step.change.target, step.change).logins.auths
-            auths |= {key: entry for key, entry in step.change.logins.auths.items() if key not in auths}
+def pool_logins(repairs: Iterable[Repair]) -> None:
+    """A Secret is written once, so each of its steps gets what all these repairs want in it."""
+    writes = [step.change for repair in repairs for step in repair.steps if isinstance(step.change, WriteSecret)]
+    wanted: dict[Ref, dict[str, object]] = {}
+    for each in writes:
+        wanted[each.target] = each.logins.new | wanted.get(each.target, {})
+    for each in writes:
+        each.logins.new = wanted[each.target]

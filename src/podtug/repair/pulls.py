@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Draft
-from podtug.diagnose.logins import PullSecrets, covers
+from podtug.diagnose.logins import PullSecrets, covers, is_automatic
 from podtug.diagnose.words import nearest
 from podtug.model.secret import Login, Secret
 from podtug.repair import secrets
 from podtug.repair.changes import Choice, Repair, Step
 from podtug.repair.pointers import value_at
 from podtug.repair.workshop import Workshop, restart, template_path
-from podtug.semantics.keyring import key_for, matching_keys, same_hostname
+from podtug.semantics.keyring import DATA_KEYS, key_for, matching_keys, same_hostname
 from podtug.semantics.references import ImageRef, try_reference
 
 _NEW_SECRET = "registry-login"
@@ -32,13 +32,12 @@ class _Pull:
 
     def back_off(self) -> Repair | None:
         """Its own secrets work by now, or its ServiceAccount has one that a new pod would get."""
-        if self.held.fatal():
-            return None
         inherits = not self.held.names or set(self.held.names) < set(self.held.of_account)
-        names = self.held.of_account if inherits and not self._template_names() else []
-        name = next((each for each in self._template_names() or self.held.names + names if self._serves(each)), None)
-        steps = list(restart(self.case)) if name else []
-        return self._repair(steps, f"Secret {name}") if steps else None
+        names = self._template_names() or self.held.names + (self.held.of_account if inherits else [])
+        if (fatal := self.held.fatal()) and fatal[0].name in names:
+            return None
+        name = next(filter(self._serves, names), None)
+        return self._repair(list(restart(self.case)), f"Secret {name}") if name else None
 
     def mend(self) -> Repair | None:
         fatal = self.held.fatal()
@@ -47,13 +46,11 @@ class _Pull:
             config, logins = secrets.contents(held[0]) if held else (None, [])
             login = self._working(map(secrets.trimmed, logins))
             if fatal and not login and (self.shop.opens(self.image, None) or any(map(self._serves, self.held.names))):
-                step = secrets.write(self.shop, self.case, name, f"Drop the undecodable entries of Secret {name}", [])
-                return self._repair([step, *restart(self.case)], "")
+                return self._repair(self._write(name, f"Drop the undecodable entries of Secret {name}", []), "")
             if config and login:
                 is_new_key = all(each.key != login.key for each in logins)
                 what = f"Add the key {login.key} to" if is_new_key and not config.defect else "Rebuild"
-                step = secrets.write(self.shop, self.case, name, f"{what} Secret {name}", [login])
-                return self._repair([step, *restart(self.case)], f"the login in Secret {name}")
+                return self._repair(self._write(name, f"{what} Secret {name}", [login]), f"the login in Secret {name}")
         return None
 
     def attach(self) -> Repair | None:
@@ -73,20 +70,36 @@ class _Pull:
                 shop.notes.append(f"No login from {source} could be shown to open {self.image.original}.")
             return None
         rejected = [match.secret.name for match in self.held.sent(self.image)]
-        own = [name for name in self.held.names if "-dockercfg-" not in name]
-        name = next(iter(self.held.absent + rejected + own), _NEW_SECRET)
-        existing = secrets.stored(shop, case, name)
-        replaces = existing and matching_keys([each.key for each in secrets.contents(existing[0])[1]], self.image)
-        login = Login(replaces[0], login.username, login.password) if replaces else login
-        verb = "Update" if existing else "Create"
-        step = secrets.write(
-            shop, case, name, f"{verb} Secret {name} with the login for {login.key} from {source}", [login]
-        )
-        follow = list(restart(case)) if name in self.held.names else secrets.rename(shop, case, self.held, None, name)
-        if name not in self.held.names and not follow:
+        own = filter(self._is_for_logins, self.held.names)
+        name = next(iter([*self.held.absent, *rejected, *own]), _NEW_SECRET)
+        if name == _NEW_SECRET and not self._is_for_logins(name):
+            shop.notes.append(f"Secret {name} in {case.namespace} is no pull secret, so no login is put there.")
             return None
+        existing = secrets.stored(shop, case, name)
+        # Under a wildcard, the kubelet would offer the login to other hosts.
+        keys = [each.key for each in secrets.contents(existing[0])[1]] if existing else []
+        replaces = matching_keys([key for key in keys if "*" not in key or key == login.key], self.image)
+        login = Login(replaces[0], login.username, login.password) if replaces else login
+        summary = f"{'Update' if existing else 'Create'} Secret {name} with the login for {login.key} from {source}"
         choice: Choice | None = "replace-login" if replaces else None
-        return self._repair([step, *follow], f"the login from {source}", choice)
+        return self._repair(self._write(name, summary, [login]), f"the login from {source}", choice)
+
+    def _write(self, name: str, summary: str, logins: list[Login]) -> list[Step]:
+        """Puts the logins in a Secret, and has a pod use it. No steps if that cannot be done."""
+        shop, case = self.shop, self.case
+        if secrets.is_immutable(shop, case, name):
+            return secrets.supersede(shop, case, self.held, name, logins)
+        step = secrets.write(shop, case, name, summary, logins)
+        if name in self.held.names:
+            return [step, *restart(case)]
+        follow = secrets.rename(shop, case, self.held, None, name)
+        return [step, *follow] if follow else []
+
+    def _is_for_logins(self, name: str) -> bool:
+        """Or free to be. A pod may name a certificate or a token by mistake, and that must keep its type."""
+        found = secrets.stored(self.shop, self.case, name)
+        is_docker = found is None or found[0].get("type") in DATA_KEYS or bool(secrets.contents(found[0])[0].entries)
+        return is_docker and not is_automatic(name)
 
     def _working(self, logins: Iterable[Login]) -> Login | None:
         """The first that opens the image, under a key that the kubelet will match. None goes to another hostname."""
@@ -106,7 +119,9 @@ class _Pull:
         template = self.case.workload.template if self.case.workload else None
         return template.spec.pull_secrets if template else []
 
-    def _repair(self, steps: list[Step], login: str, choice: Choice | None = None) -> Repair:
+    def _repair(self, steps: list[Step], login: str, choice: Choice | None = None) -> Repair | None:
+        if not steps:
+            return None
         return Repair(
             cause=self.draft.cause.id,
             subject=self.case.subject,
@@ -169,7 +184,10 @@ def redundant_port(shop: Workshop, case: Case, draft: Draft) -> Iterator[Repair]
     login = next((each for each in logins if each.key == sent[0].entry.key), None)
     if login and not held.sent(new):
         name, twin = sent[0].secret.name, Login(login.key.replace(":443", "", 1), login.username, login.password)
-        steps.append(secrets.write(shop, case, name, f"Add the key {twin.key} to Secret {name}", [twin]))
+        if not secrets.is_immutable(shop, case, name):
+            steps = [secrets.write(shop, case, name, f"Add the key {twin.key} to Secret {name}", [twin])]
+        elif not (steps := secrets.supersede(shop, case, held, name, [twin])):
+            return
     template = value_at(shop.read(case.owner), template_path(case.owner)) or {}
     fields = [
         f"{group}/{index}/image"

@@ -12,11 +12,12 @@ from podtug.diagnose.logins import PullSecrets
 from podtug.model.message import Ref
 from podtug.model.secret import DockerConfig, Login, Secret
 from podtug.repair import backups
-from podtug.repair.changes import CONFIG_KEY, CONFIG_TYPE, DockerLogins, Step, WriteSecret
+from podtug.repair.changes import CONFIG_KEY, CONFIG_TYPE, RUN_MARK, DockerLogins, Step, WriteSecret
+from podtug.repair.pointers import value_at
 from podtug.repair.workshop import Workshop, keeper_warning, restart
 from podtug.semantics.keyring import read_docker_config
 
-_IMMUTABLE = "A kubelet keeps the old content of an immutable Secret until no pod on its node names it."
+_SUCCESSOR = "{}-repaired"
 
 
 def trimmed(login: Login) -> Login:
@@ -34,22 +35,46 @@ def stored(shop: Workshop, case: Case, name: str) -> tuple[Raw, str] | None:
         return secret, backups.backup_name(secret)
     here = (each.name for each in case.snapshot.all(Secret) if each.namespace == case.namespace)
     for kept in (each for each in here if each.startswith(backups.backup_prefix(name))):
-        if earlier := backups.read_backup(shop.objects, case.namespace, kept):
+        is_cut_off = backups.stands_in(shop.objects, case.namespace, kept)
+        if is_cut_off and (earlier := backups.read_backup(shop.objects, case.namespace, kept)):
             return earlier, kept
     return None
 
 
+def is_immutable(shop: Workshop, case: Case, name: str) -> bool:
+    return bool(value_at(shop.read(Ref("Secret", case.namespace, name)), "/immutable"))
+
+
 def write(shop: Workshop, case: Case, name: str, summary: str, logins: Iterable[Login]) -> Step:
     """Sets these logins, and keeps the Secret's others."""
-    target, auths = Ref("Secret", case.namespace, name), {each.key: _entry(each) for each in logins}
+    target, new = Ref("Secret", case.namespace, name), {each.key: _entry(each) for each in logins}
     if (held := stored(shop, case, name)) is None:
-        return Step(summary, WriteSecret(target, DockerLogins(auths)))
+        return Step(summary, WriteSecret(target, DockerLogins(new)))
     secret, backup = held
-    change = WriteSecret(
-        target, DockerLogins(_sound_entries(secret) | auths), backup, secret["metadata"].get("resourceVersion", "")
-    )
-    warning = keeper_warning(secret, summary) or (_IMMUTABLE if secret.get("immutable") else "")
-    return Step(f"{summary}, keeping the old one as {backup}", change, warning=warning)
+    version = secret["metadata"].get("resourceVersion", "")
+    change = WriteSecret(target, DockerLogins(new, _sound_entries(secret)), backup, version)
+    old_one = f"keeping the old one as {backup}" if version else f"from {backup}, which an interrupted run left"
+    return Step(f"{summary}, {old_one}", change, warning=keeper_warning(secret, summary))
+
+
+def supersede(shop: Workshop, case: Case, held: PullSecrets, name: str, logins: Iterable[Login]) -> list[Step]:
+    """For an immutable Secret. A kubelet would not see it made anew while any pod on its node names it."""
+    old, heir = shop.read(Ref("Secret", case.namespace, name)) or {}, _SUCCESSOR.format(name[:240])
+    taken = shop.read(Ref("Secret", case.namespace, heir))
+    if taken and RUN_MARK not in taken["metadata"].get("annotations", {}):
+        shop.notes.append(f"Secret {name} is immutable, and the name for its successor, {heir}, is taken.")
+        return []
+    if not (follow := rename(shop, case, held, name, heir)):
+        shop.notes.append(f"Secret {name} is immutable, and {case.owner} cannot be made to name another.")
+        return []
+    logins = list(logins)
+    if taken is None:
+        content = DockerLogins({each.key: _entry(each) for each in logins}, _sound_entries(old))
+        summary = f"Create Secret {heir} as a repaired copy of Secret {name}, which is immutable and stays as it is"
+        return [Step(summary, WriteSecret(Ref("Secret", case.namespace, heir), content)), *follow]
+    if all(_sound_entries(taken).get(each.key) == _entry(each) for each in logins):
+        return follow
+    return [write(shop, case, heir, f"Update Secret {heir}, which stands for the immutable {name}", logins), *follow]
 
 
 def _sound_entries(secret: Raw) -> dict[str, Any]:

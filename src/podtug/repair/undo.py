@@ -66,13 +66,19 @@ def _restore(objects: Objects, journal: Journal, entry: Replaced, current: Raw |
         if current and _mark(current, BACKUP_MARK) == entry.backup:
             raise Changed(f"{target} cannot be restored, as its backup {kept} is gone")
         return None
+    if current is None and not backups.stands_in(objects, target.namespace, entry.backup):
+        raise Changed(
+            f"{target} has been deleted since, and is not brought back. Its earlier content stays in {kept}; "
+            f"to restore it: {backups.restore_command(kept)}"
+        )
     if current and all(current.get(part) == earlier.get(part) for part in ("type", "data")):
         return Reversal(f"delete the backup {kept}", partial(objects.delete, kept))
     if current and not _is_as_written(current, journal):
         raise Changed(f"{target} has been changed since. Its earlier content stays in {kept}")
 
     def run() -> None:
-        backups.swap(objects, target, current, _with_later_metadata(earlier, current) if current else earlier)
+        wanted = _with_later_metadata(earlier, current) if current else earlier
+        backups.swap(objects, target, current, wanted, entry.backup)
         objects.delete(kept)
 
     return Reversal(f"restore {target} from its backup", run)
@@ -94,7 +100,8 @@ def _mark(item: Raw, key: str) -> str | None:
 
 
 def _is_ours(item: Raw, journal: Journal) -> bool:
-    return _mark(item, RUN_MARK) == journal.id
+    """Made by this journal's run, and not in the place of a Secret that was there before."""
+    return _mark(item, RUN_MARK) == journal.id and not _mark(item, BACKUP_MARK)
 
 
 def _is_as_written(secret: Raw, journal: Journal) -> bool:

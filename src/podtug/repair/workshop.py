@@ -23,6 +23,7 @@ _KEEPERS = {
     "kustomize.toolkit.fluxcd.io/name": "Flux",
     "helm.toolkit.fluxcd.io/name": "Flux",
     "meta.helm.sh/release-name": "Helm",
+    "podtug.io/sync": "podtug sync",
 }
 
 
