@@ -13,3 +13,7 @@ def kubeconfig(server, name="main", user=None, namespace=None, **cluster):
 def write(path, config):
     path.write_text(config if isinstance(config, str) else json.dumps(config))
     return path
+
+
+def kubeconfig_of(server, name="main", user=None, prefix=""):
+    return kubeconfig(server.url + prefix, name, user, **{"certificate-authority": server.authority})

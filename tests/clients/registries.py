@@ -3,12 +3,13 @@
 import base64
 import json
 import ssl
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+
+from tests.clients.servers import make_certificate
 
 BASIC = "Basic " + base64.b64encode(b"puller:right-password").decode()
 CONFIG = "sha256:" + "c" * 64
@@ -41,9 +42,10 @@ class Registry(ThreadingHTTPServer):
     def reply(self, url, authorization):
         resource = url.path.removeprefix("/v2/team/app/")
         if resource in self.overrides:
-            return self.overrides[resource]
+            answers = self.overrides[resource]  # one, or a list whose last repeats
+            return answers if isinstance(answers, tuple) else answers.pop(0) if answers[1:] else answers[0]
         if resource == "/token":
-            is_good = authorization == BASIC and parse_qs(url.query)["scope"] == ["repository:team/app:pull"]
+            is_good = authorization == BASIC and "repository:team/app:pull" in parse_qs(url.query)["scope"]
             return (200, {}, {"token": "granted"}) if is_good else (401, {}, {})
         if self.auth == "basic" and authorization != BASIC:
             return 401, {"WWW-Authenticate": 'Basic realm="test"'}, {}
@@ -55,7 +57,7 @@ class Registry(ThreadingHTTPServer):
         if resource == f"blobs/{CONFIG}":
             return 200, {}, {"os": "linux", "architecture": "s390x"}
         manifest = self.manifests.get(resource.removeprefix("manifests/"))
-        return (200, {}, manifest) if manifest else (404, {}, {})
+        return (200, {"Docker-Content-Digest": CONFIG}, manifest) if manifest else (404, {}, {})
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -77,9 +79,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
-    certificate, key = tmp_path / "tls.crt", tmp_path / "tls.key"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -days 1 -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))

@@ -2,15 +2,17 @@
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from podtug.clients.registry import Registries
 from podtug.clients.registry_http import NoReply, is_off_limits, vetted
+from podtug.clients.registry_session import challenges
 from podtug.errors import InputError
 from podtug.model.secret import Login
 from podtug.semantics.references import parse_reference
-from tests.clients.registries import BASIC, index
+from tests.clients.registries import BASIC, CONFIG, index
 
 RIGHT, WRONG = Login("", "puller", "right-password"), Login("", "puller", "wrong-password")
 
@@ -55,16 +57,88 @@ def test_reads_platforms_and_every_page_of_tags(serve):
         assert registries.tags(image(registry)) == ()
 
 
-def test_a_login_does_not_follow_a_redirect_or_meet_its_challenge(serve):
+def test_a_login_does_not_follow_a_redirect_or_reach_its_token_service(serve):
     registry, tokens = serve("basic"), serve()
     elsewhere, usual = serve(f"https://{tokens.host}/token"), registry.reply
     redirect = (307, {"Location": f"https://{elsewhere.host}/v2/team/app/manifests/1.0"}, {})
     registry.reply = lambda url, authorization: redirect if authorization else usual(url, authorization)
     with Registries() as registries:
-        assert [registries.ask(image(registry, tag), RIGHT).outcome for tag in (":1.0", ":1.1")] == ["refused"] * 2
+        assert [registries.ask(image(registry, tag), RIGHT).outcome for tag in (":1.0", ":1.1")] == ["withheld"] * 2
     assert elsewhere.requests
-    assert not elsewhere.authorizations
-    assert not tokens.requests
+    assert not elsewhere.authorizations | tokens.authorizations
+
+
+def test_a_public_image_behind_a_redirect_is_opened_with_an_anonymous_token(serve):
+    front, tokens = serve(), serve()
+    back = serve(f"https://{tokens.host}/token")
+    tokens.overrides["/token"] = (200, {}, {"access_token": "granted"})
+    front.overrides["manifests/1.0"] = (307, {"Location": f"https://{back.host}/v2/team/app/manifests/1.0"}, {})
+    assert outcome(front, RIGHT) == "found"
+    assert (front.authorizations, tokens.authorizations, back.authorizations) == (set(), set(), {"Bearer granted"})
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ('Bearer realm="https://a/t?x=1",scope="repository:a:pull,push"', {"bearer": {"realm": "https://a/t?x=1", "scope": "repository:a:pull,push"}}),
+        ('Basic realm="staff, bearer of keys"', {"basic": {"realm": "staff, bearer of keys"}}),
+        ('BEARER Realm = "r", Basic realm="b",service=s', {"bearer": {"realm": "r"}, "basic": {"realm": "b", "service": "s"}}),
+        (r'Negotiate, Bearer error="say \"a, b\"", realm=r', {"negotiate": {}, "bearer": {"error": 'say "a, b"', "realm": "r"}}),
+        ("", {}),
+    ],
+)  # fmt: skip
+def test_challenges(header, expected):
+    assert challenges(header) == expected
+
+
+def test_the_token_is_for_the_scope_that_the_registry_names(serve):
+    registry, tokens = serve(), serve()
+    challenge = f'Bearer realm="https://{tokens.host}/token",scope="repository:cache/team/app:pull"'
+    registry.overrides["manifests/1.0"] = (401, {"WWW-Authenticate": challenge}, {})
+    assert outcome(registry, RIGHT) == "refused"
+    [(_, url, _)] = tokens.requests
+    scopes = ["repository:cache/team/app:pull", "repository:team/app:pull"]
+    assert parse_qs(urlsplit(url).query, keep_blank_values=True) == {"scope": scopes}
+
+
+def test_a_wrong_password_is_sent_once_for_each_question(serve):
+    registry = serve("basic")
+    with Registries() as registries:
+        assert {registries.ask(image(registry, tag), WRONG).outcome for tag in (":1.0", ":1.1")} == {"refused"}
+    assert sum(bool(authorization) for _, _, authorization in registry.requests) == 2
+
+
+def test_a_head_with_no_digest_is_checked_by_a_get(serve):
+    registry = serve()
+    registry.overrides["manifests/1.0"] = [(200, {}, {}), (404, {}, {})]
+    assert outcome(registry) == "not-found"
+
+
+@pytest.mark.parametrize(("asked", "expected", "taken"), [("2", "found", [2]), ("3600", "rate-limited", [])])
+def test_a_short_rate_limit_is_waited_out(serve, pauses, asked, expected, taken):
+    registry = serve()
+    registry.overrides["manifests/1.0"] = [
+        (429, {"Retry-After": asked}, {}),
+        (200, {"Docker-Content-Digest": CONFIG}, {}),
+    ]
+    assert (outcome(registry), pauses) == (expected, taken)
+
+
+@pytest.mark.parametrize(
+    ("first", "query"),
+    [
+        ((200, {"Link": '<?before=a>; rel="prev", <https://inner.test/list?last=a>; rel="next"'}, {"tags": ["a"]}), "last=a"),
+        ((200, {}, {"tags": [f"a{number:03}" for number in range(1000)]}), "n=1000&last=a999"),
+        ((400, {}, {"errors": [{"code": "PAGINATION_NUMBER_INVALID"}]}), ""),
+    ],
+    ids=["several links", "no link", "smaller pages"],
+)  # fmt: skip
+def test_the_next_page_of_tags(serve, first, query):
+    registry = serve()
+    registry.overrides["tags/list"] = [first, (200, {"Link": '<?before=z>; rel="prev"'}, {"tags": ["z"]})]
+    with Registries() as registries:
+        assert registries.tags(image(registry))[-1] == "z"
+    assert [urlsplit(url).query for _, url, _ in registry.requests] == ["n=1000", query]
 
 
 def test_a_token_service_without_https_is_not_asked(serve):

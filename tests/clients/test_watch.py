@@ -13,7 +13,8 @@ from podtug.clients.watch import version_of, watch
 from tests.clients.configs import kubeconfig, write
 
 BOOKMARK = json.dumps({"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "7"}}}) + "\n"
-TOO_OLD = json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old resource version"}}) + "\n"
+STATUS = {"kind": "Status", "code": 410, "message": "too old resource version"}
+TOO_OLD = json.dumps({"type": "ERROR", "object": STATUS}) + "\n"
 
 
 class Chunks(BaseHTTPRequestHandler):
@@ -53,7 +54,7 @@ def test_a_line_may_span_chunks_and_silence_ends_the_watch(sending):
         next(changes)
 
 
-@pytest.mark.parametrize(("chunk", "status"), [(TOO_OLD, 200), ('{"message": "too old resource version"}', 410)])
+@pytest.mark.parametrize(("chunk", "status"), [(TOO_OLD, 200), (json.dumps(STATUS), 410)])
 def test_an_old_version_has_expired(sending, chunk, status):
     with pytest.raises(Expired, match="too old"):
         list(sending(chunk, "", status=status)[1])

@@ -38,9 +38,10 @@ class Lab:
     def __exit__(self, *_):
         self.down()
 
-    def up(self, version=CURRENT, *, node=True, scheduler=True, controllers=True, spoke=False):
+    def up(self, version=CURRENT, *, node=True, scheduler=True, controllers=True, spoke=False, api_flags=""):
         switches = {"NODE": node, "SCHEDULER": scheduler, "CONTROLLERS": controllers, "SPOKE": spoke}
         env = self._environment({f"LAB_{name}": str(int(on)) for name, on in switches.items()})
+        env["LAB_API_FLAGS"] = api_flags
         _succeeded(subprocess.run([SCRIPT, "up", version], env=env, capture_output=True, text=True))
         return self
 

@@ -1,5 +1,6 @@
 """One API server. It hands out bytes, so that each caller decodes only the fields that it needs."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import urlencode
@@ -7,7 +8,7 @@ from urllib.parse import urlencode
 import msgspec
 from msgspec import Raw, Struct, field
 
-from podtug.clients.errors import Expired, Unreachable
+from podtug.clients.errors import ApiError, Expired, NotServed, Unreachable
 from podtug.clients.kubeconfig import Kubeconfig, find_context
 from podtug.clients.resources import RESOURCES, Resource
 
@@ -19,7 +20,6 @@ Query = Mapping[str, str | int | None]  # a parameter that is None, empty or zer
 
 TIMEOUT = 20.0
 PAGE_SIZE = 2000
-_RESTARTS = 3
 _JSON = "application/json"
 _TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"  # with no fallback, which would be whole objects
 
@@ -42,7 +42,9 @@ class _Row(Struct):
     cells: list[Any]
 
 
-class _Page(_Head, rename="camel"):
+class _Page(Struct, rename="camel"):
+    metadata: _Metadata  # required, or else any JSON that a proxy sends would read as an empty list
+    kind: str = ""
     items: list[Raw] | None = None
     column_definitions: list[_Column] | None = None
     rows: list[_Row] | None = None
@@ -52,13 +54,21 @@ class _Version(Struct, rename="camel"):
     git_version: str
 
 
-def connect(kubeconfig: Kubeconfig = None, context: str | None = None, timeout: float = TIMEOUT) -> "Cluster":
-    """Loads the credentials, and sends nothing yet. `timeout` is the longest silence to bear, in seconds."""
+def connect(
+    kubeconfig: Kubeconfig = None,
+    context: str | None = None,
+    timeout: float = TIMEOUT,
+    warn: Callable[[str], None] = lambda _: None,
+) -> "Cluster":
+    """Loads the credentials, and sends the cluster nothing yet.
+
+    `timeout` is the longest silence to bear, in seconds. `warn` gets each of the server's warnings once, unredacted.
+    """
     from podtug.clients.credentials import in_cluster_context
     from podtug.clients.transport import Transport
 
     found = find_context(kubeconfig, context) or in_cluster_context()
-    return Cluster(Transport(found, timeout), found.namespace)
+    return Cluster(Transport(found, timeout, warn), found.namespace)
 
 
 class Cluster:
@@ -93,19 +103,22 @@ class Cluster:
         content_type: str = _JSON,
         accept: str = _JSON,
     ) -> bytes:
-        parameters = urlencode({key: value for key, value in (query or {}).items() if value})
         headers = {"Accept": accept} | ({} if body is None else {"Content-Type": content_type})
-        return self._transport.send(method, f"{path}?{parameters}" if parameters else path, headers, body)
+        return self._transport.send(method, _target(path, query or {}), headers, body)
 
-    def stream(self, target: str, idle: float) -> Generator[bytes, None, None]:
+    def stream(self, path: str, query: Query, idle: float) -> Generator[bytes, None, None]:
         """The lines of an answer, as they come."""
-        return self._transport.stream(target, {"Accept": _JSON}, idle)
+        return self._transport.stream(_target(path, query), {"Accept": _JSON}, idle)
 
     def version(self) -> str:
-        return self._decode(self.request("GET", "/version"), _Version).git_version
+        return self.decode(self.request("GET", "/version"), _Version).git_version
 
     def get(self, resource: Resource, namespace: str | None, name: str) -> bytes:
-        return self.request("GET", resource.path(namespace, name))
+        """Raises NotFound only if the object does not exist."""
+        try:
+            return self.request("GET", resource.path(namespace, name))
+        except NotServed as error:
+            raise ApiError(str(error), error.status, "a 404 that is not the API server's") from None
 
     def list(
         self,
@@ -120,7 +133,7 @@ class Cluster:
 
         def entries(page: _Page) -> Iterator[tuple[Hashable, Raw]]:
             for item in page.items or ():
-                metadata = self._decode(item, _Head).metadata
+                metadata = self.decode(item, _Head).metadata
                 yield (metadata.namespace, metadata.name), item
 
         query: Query = {"labelSelector": labels, "fieldSelector": fields, "limit": page_size}
@@ -135,6 +148,9 @@ class Cluster:
         """
 
         def entries(page: _Page) -> Iterator[tuple[Hashable, dict[str, Any]]]:
+            if page.kind != "Table":
+                why = "it does not list names as a table"
+                raise ApiError(f"Cannot list the {resource.plural} of {self.server}: {why}", 406, why)
             columns = [column.name for column in page.column_definitions or ()]
             for row in page.rows or ():
                 yield row.cells[0], dict(zip(columns, row.cells, strict=False))
@@ -164,25 +180,35 @@ class Cluster:
     def _paged(
         self, path: str, query: Query, accept: str, entries: Callable[[_Page], Iterator[tuple[Hashable, T]]]
     ) -> Iterator[T]:
-        given: set[Hashable] = set()
-        token, restarts = "", 0
+        given: Counter[Hashable] = Counter()  # a table's rows may share a name
+        token = ""
         while True:
             try:
-                page = self._decode(self.request("GET", path, {**query, "continue": token}, accept=accept), _Page)
+                page = self.decode(self.request("GET", path, {**query, "continue": token}, accept=accept), _Page)
             except Expired:
-                if not token or restarts == _RESTARTS:
+                if not token:
                     raise
-                token, restarts = "", restarts + 1
-                continue
+                break
             for key, entry in entries(page):
-                if not (restarts and key in given):
-                    given.add(key)
-                    yield entry
+                given[key] += 1
+                yield entry
             if not (token := page.metadata.token):
                 return
+        # Paging again could expire again, and one answer cannot.
+        whole = self.decode(self.request("GET", path, {**query, "limit": None}, accept=accept), _Page)
+        for key, entry in entries(whole):
+            given[key] -= 1
+            if given[key] < 0:
+                yield entry
 
-    def _decode(self, body: bytes | Raw, type_: type[T]) -> T:
+    def decode(self, body: bytes | Raw, type_: type[T]) -> T:
+        """One of its answers. A proxy may have sent its login page instead."""
         try:
             return msgspec.json.decode(body, type=type_)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, ValueError, RecursionError):
             raise Unreachable(f"{self.server} answers, but not as a Kubernetes API server does") from None
+
+
+def _target(path: str, query: Query) -> str:
+    parameters = urlencode({key: value for key, value in query.items() if value}, errors="replace")
+    return f"{path}?{parameters}" if parameters else path

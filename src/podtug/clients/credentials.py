@@ -1,38 +1,31 @@
-"""Has the official package turn a context, or the pod that podtug runs in, into a header and TLS files."""
-
-# mypy: allow-untyped-calls
+"""Turns a context's user, or the pod that podtug runs in, into headers and a client certificate."""
 
 import base64
 import math
 import os
-import re
-import threading
 import time
-from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from urllib.parse import quote
 
+from podtug.clients.entries import Provider, User
 from podtug.clients.errors import KubeconfigError
 from podtug.clients.kubeconfig import Context, Entry
+from podtug.clients.oidc import id_token
+from podtug.clients.plugins import run_plugin
+from podtug.clients.tls import file_or_data
 
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-_REREAD = 60  # seconds after which a token that something else rotates is read again
-_PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
-_LOADING = threading.Lock()  # the package shares its temporary files between loaders, and fills them unguarded
-
-
-class TlsFiles(NamedTuple):
-    authority: str | None
-    certificate: str | None
-    key: str | None
+_REREAD = 60  # seconds after which what something else rotates is read again
 
 
 class Credentials:
     """No struct, so that nothing can encode or print it by accident."""
 
-    def __init__(self, headers: list[tuple[str, str]], tls: TlsFiles, expires: float) -> None:
-        self.headers, self.tls, self.expires = headers, tls, expires
+    def __init__(self) -> None:
+        self.headers: list[tuple[str, str]] = []
+        self.certificate = self.key = b""
+        self.expires = math.inf
 
 
 def in_cluster_context() -> Context:
@@ -43,94 +36,74 @@ def in_cluster_context() -> Context:
             "ServiceAccount token. Name a file with --kubeconfig"
         )
     server = f"https://{f'[{host}]' if ':' in host else host}:{port}"
-    file = _ACCOUNT / "namespace"
-    cluster = Entry({"server": server, "certificate-authority": "ca.crt"}, file)
+    name, file = "in-cluster", _ACCOUNT / "namespace"
+    cluster = Entry("cluster", name, {"server": server, "certificate-authority": "ca.crt"}, file)
     namespace = file.read_text().strip() if file.is_file() else "default"
-    return Context("in-cluster", namespace, cluster, Entry({"tokenFile": "token"}, file), lambda: None)
+    return Context(name, namespace, cluster, Entry("user", name, {"tokenFile": "token"}, file))
 
 
-def load_credentials(context: Context) -> Credentials:
-    user = _with_full_paths(context.user)
-    expires = time.time() + _REREAD if user.keys() & {"tokenFile", "auth-provider"} else math.inf
-    # The loader would run the plugin too, but only logs its failure and goes on as nobody.
-    if (plugin := user.pop("exec", None)) and not user.keys() & {"token", "tokenFile"}:
-        issued, expires = _run_plugin(context, plugin)
-        user |= issued
-    loaded = _load(context, user)
-    headers = [("Authorization", token.strip()) for token in loaded.api_key.values()] + _impersonation(user)
-    if not all(value.isascii() and value.isprintable() for _, value in headers):
-        raise KubeconfigError(f"The credentials of context {context.name} hold a character that no header may")
-    return Credentials(headers, TlsFiles(loaded.ssl_ca_cert, loaded.cert_file, loaded.key_file), expires)
+def load_credentials(context: Context, timeout: float) -> Credentials:
+    entry, user, found = context.user, context.user.read(User), Credentials()
+    found.certificate = file_or_data(entry, "client-certificate", user.client_certificate, user.client_certificate_data)
+    found.key = file_or_data(entry, "client-key", user.client_key, user.client_key_data)
+    if user.token_file or user.client_certificate:
+        found.expires = time.time() + _REREAD
+
+    token = _stored_token(entry, user)
+    if user.auth_provider and not token:
+        token, found.expires = _provided_token(entry, user.auth_provider, timeout)
+    elif user.exec and not (token or user.username or found.certificate):
+        issued = run_plugin(context, user.exec)
+        token, found.expires = issued.token, issued.expires
+        found.certificate, found.key = issued.client_certificate_data.encode(), issued.client_key_data.encode()
+
+    if token:
+        found.headers.append(("Authorization", f"Bearer {token.strip()}"))
+    elif user.username:
+        login = base64.b64encode(f"{user.username}:{user.password}".encode()).decode()
+        found.headers.append(("Authorization", f"Basic {login}"))
+    found.headers += _impersonation(user)
+    if not all(value.isascii() and value.isprintable() for _, value in found.headers):
+        raise KubeconfigError(f"The credentials of {entry} hold a character that no header may")
+    return found
 
 
-def _with_full_paths(entry: Entry) -> dict[str, Any]:
-    return {
-        key: str(entry.folder / str(value)) if key in _PATH_FIELDS else value for key, value in entry.fields.items()
-    }
+def _stored_token(entry: Entry, user: User) -> str:
+    """The file is the fresher of the two."""
+    try:
+        return file_or_data(entry, "tokenFile", user.token_file).decode(errors="replace").strip() or user.token
+    except KubeconfigError:
+        if user.token:
+            return user.token
+        raise
 
 
-def _load(context: Context, user: dict[str, Any]) -> SimpleNamespace:
+def _provided_token(entry: Entry, provider: Provider, timeout: float) -> tuple[str, float]:
+    if provider.name == "oidc":
+        return id_token(entry, timeout)
+    if provider.name == "gcp":
+        return _gcp_token(entry), time.time() + _REREAD
+    raise KubeconfigError(f"The auth-provider of {entry} is neither oidc nor gcp; use an exec plugin in its place")
+
+
+def _gcp_token(user: Entry) -> str:
+    from kubernetes.config.kube_config import KubeConfigLoader
+
     config = {
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-        "clusters": [{"name": "it", "cluster": _with_full_paths(context.cluster)}],
-        "users": [{"name": "it", "user": user}],
+        "clusters": [{"name": "it", "cluster": {}}],
+        "users": [{"name": "it", "user": user.fields}],
     }
-    loaded = SimpleNamespace(api_key={}, ssl_ca_cert=None, cert_file=None, key_file=None)
-    with _LOADING:
-        from kubernetes.config.kube_config import KubeConfigLoader
-
-        try:
-            KubeConfigLoader(config, "it", config_persister=context.save_user).load_and_set(loaded)
-        except Exception as error:  # each auth provider fails in its own way
-            raise KubeconfigError(f"Cannot load the credentials of context {context.name}: {_why(error)}") from None
-    return loaded
-
-
-def _why(error: Exception) -> str:
-    """The package's errors may quote a credential, so only wordings that are known not to are passed on."""
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    harmless = re.search(r"File does not exist: .*|Expected key \S+|Incorrect padding|Invalid base64", str(error))
-    return harmless[0] if harmless else f"its cluster or user entry is of no use ({type(error).__name__})"
-
-
-def _run_plugin(context: Context, plugin: Any) -> tuple[dict[str, str], float]:
-    """What an exec plugin issued, as the fields of a user entry, and when it expires."""
-    with _LOADING:
-        from kubernetes.config.exec_provider import ExecProvider
-        from kubernetes.config.kube_config import ConfigNode
-
-    if not isinstance(plugin, dict) or not plugin.get("command"):
-        raise KubeconfigError(f"The exec plugin of context {context.name} has no command")
-    command = str(plugin["command"])
-    located = plugin | {"command": str(context.user.folder / command) if os.sep in command else command}
-    failed = f"The exec plugin {command} of context {context.name}"
+    loaded = SimpleNamespace(api_key={})
     try:
-        status = ExecProvider(ConfigNode("exec", located), None, ConfigNode("cluster", context.cluster.fields)).run()
-        expiry = status.get("expirationTimestamp")
-        return _user_fields(status), datetime.fromisoformat(expiry).timestamp() if expiry else math.inf
-    except OSError as error:
-        hint = " ".join(str(plugin.get("installHint") or "").split())
-        raise KubeconfigError(f"{failed} cannot be run: {error.strerror}{hint and f'. {hint}'}") from None
-    except Exception as error:
-        said = " ".join(str(error).split())
-        why = said.removeprefix("exec: ")[:300] if said.startswith("exec: ") else "it issued no credential"
-        raise KubeconfigError(f"{failed} failed: {why}") from None
+        KubeConfigLoader(config, "it").load_and_set(loaded)  # type: ignore[no-untyped-call, unused-ignore]
+        [header] = loaded.api_key.values()
+    except Exception:  # the package's errors are of many types, and may quote a credential
+        raise KubeconfigError(f"The gcp auth-provider of {user} gave no token; use gke-gcloud-auth-plugin") from None
+    return str(header).removeprefix("Bearer ")
 
 
-def _user_fields(status: dict[str, str]) -> dict[str, str]:
-    token = {"token": status["token"]} if status.get("token") else {}
-    if token and not status.get("clientCertificateData"):
-        return token
-    return token | {
-        "client-certificate-data": base64.b64encode(status["clientCertificateData"].encode()).decode(),
-        "client-key-data": base64.b64encode(status["clientKeyData"].encode()).decode(),
-    }
-
-
-def _impersonation(user: dict[str, Any]) -> list[tuple[str, str]]:
-    """The package ignores these fields, and so would act with other rights than kubectl does."""
-    pairs = [("User", user.get("as")), ("Uid", user.get("as-uid"))]
-    pairs += [("Group", group) for group in user.get("as-groups", ())]
-    pairs += [(f"Extra-{key}", each) for key, values in user.get("as-user-extra", {}).items() for each in values]
-    return [(f"Impersonate-{name}", str(value)) for name, value in pairs if value]
+def _impersonation(user: User) -> list[tuple[str, str]]:
+    pairs = [("User", user.as_user), ("Uid", user.as_uid), *(("Group", group) for group in user.as_groups)]
+    pairs += [(f"Extra-{quote(key, safe='')}", each) for key, values in user.as_user_extra.items() for each in values]
+    return [(f"Impersonate-{name}", value) for name, value in pairs if value]

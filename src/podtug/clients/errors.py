@@ -1,5 +1,7 @@
 """What can go wrong with an API server. The text names the cause and the server, and holds no credential."""
 
+from http import HTTPStatus
+
 import msgspec
 
 from podtug.errors import PodtugError
@@ -33,6 +35,10 @@ class NotFound(ApiError):
     """The object does not exist, or its API is not served."""
 
 
+class NotServed(NotFound):
+    """A 404 that is no Status: the API is not served, or a proxy has no way to the server. It is about no object."""
+
+
 class Conflict(ApiError):
     """The object exists already, or has changed since it was read."""
 
@@ -42,22 +48,28 @@ class Expired(ApiError):
 
 
 class Throttled(ApiError):
-    """It still asks for a pause after every retry."""
+    """It still asks for a pause after every retry, or for too long a one."""
 
 
 class _Status(msgspec.Struct):
+    kind: str = ""
     message: str = ""
 
 
 _BY_STATUS = {401: Unauthorized, 403: Forbidden, 404: NotFound, 409: Conflict, 410: Expired, 429: Throttled}
+_PHRASES = {each.value: each.phrase for each in HTTPStatus}
 
 
-def refusal(server: str, call: str, status: int, phrase: str, body: bytes) -> ApiError:
+def refusal(server: str, call: str, status: int, body: bytes) -> ApiError:
+    """Only a Status is quoted. Anything else is a proxy's page, which may repeat the request's headers."""
     try:
-        detail = msgspec.json.decode(body, type=_Status).message or phrase
-    except msgspec.DecodeError:
-        detail = phrase  # a proxy's page, which may repeat the request's headers
+        said = msgspec.json.decode(body, type=_Status)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        said = _Status()
+    is_status = said.kind == "Status"
+    detail = (is_status and said.message) or _PHRASES.get(status, "no reason given")
     text = f"{server} answered {status} to {call}: {detail}"
     if status == 401:
         text = f"{server} does not accept the credentials (401); they may have expired, so log in again"
-    return _BY_STATUS.get(status, ApiError)(text, status, detail)
+    type_ = NotServed if status == 404 and not is_status else _BY_STATUS.get(status, ApiError)
+    return type_(text, status, detail)

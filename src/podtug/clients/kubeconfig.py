@@ -1,27 +1,43 @@
 """Finds the context to use, as kubectl does."""
 
 import os
-from collections.abc import Callable
+import shutil
+import tempfile
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
 
 from podtug.clients.errors import KubeconfigError
 
+T = TypeVar("T")
 Kubeconfig = str | os.PathLike[str] | None  # None: the files in KUBECONFIG, or else ~/.kube/config
 
 _SECTIONS = ("clusters", "contexts", "users")
+_LARGEST = 32 << 20
+_DEEPEST = 100  # libyaml's composer recurses in C, and would overflow the stack
 
 
 class Entry(NamedTuple):
-    """A cluster, user or context."""
+    """A cluster, user or context. It holds credentials, so no message may quote a field's value unchecked."""
 
+    kind: str
+    name: str
     fields: dict[str, Any]
     file: Path
 
-    @property
-    def folder(self) -> Path:
-        """What its relative paths start from."""
-        return self.file.absolute().parent
+    def __repr__(self) -> str:
+        return f"{self.kind} {self.name} in {self.file}"
+
+    def path(self, text: str) -> Path:
+        return self.file.absolute().parent / text
+
+    def read(self, type_: type[T]) -> T:
+        try:
+            return msgspec.convert(self.fields, type_)
+        except msgspec.ValidationError as error:  # which names types and fields, and no value
+            raise KubeconfigError(f"The {self} is not valid: {str(error).replace('$.', '')}") from None
 
 
 class Context(NamedTuple):
@@ -29,7 +45,12 @@ class Context(NamedTuple):
     namespace: str
     cluster: Entry
     user: Entry
-    save_user: Callable[[], None]  # an OIDC refresh token works once, so its successor has to be kept
+
+
+class _Choice(msgspec.Struct):
+    cluster: str = ""
+    user: str = ""
+    namespace: str = "default"
 
 
 def context_names(kubeconfig: Kubeconfig = None) -> list[str]:
@@ -47,60 +68,110 @@ def find_context(kubeconfig: Kubeconfig, name: str | None) -> Context | None:
     context = merged.entries["contexts"].get(name)
     if context is None:
         raise KubeconfigError(f"The kubeconfig has no context named {name}{merged.choices()}")
-    cluster = merged.entries["clusters"].get(str(context.fields.get("cluster")))
+    choice = context.read(_Choice)
+    cluster = merged.entries["clusters"].get(choice.cluster)
     if cluster is None or not cluster.fields.get("server"):
-        raise KubeconfigError(f"Context {name} in {context.file} names no cluster that has a server")
-    user = merged.entries["users"].get(str(context.fields.get("user"))) or Entry({}, context.file)
-    namespace = str(context.fields.get("namespace") or "default")
-    return Context(name, namespace, cluster, user, lambda: merged.save(user.file))
+        raise KubeconfigError(f"The {context} names no cluster that has a server")
+    user = merged.entries["users"].get(choice.user) or Entry("user", choice.user, {}, context.file)
+    return Context(name, choice.namespace, cluster, user)
+
+
+def reread(user: Entry) -> Entry:
+    """The user as its file has it now, or as it was if it is gone."""
+    try:
+        return _Merged(user.file).entries["users"].get(user.name, user)
+    except KubeconfigError:
+        return user
+
+
+def save_provider_settings(user: Entry, settings: dict[str, str]) -> None:
+    """Changes the auth-provider's config. The file is replaced in one step, so a reader never sees half of it."""
+    import yaml
+
+    file = user.file.resolve()
+    document = _load(file)
+    try:
+        entry = next(each for each in document["users"] if str(each["name"]) == user.name)
+        entry["user"]["auth-provider"]["config"].update(settings)
+    except (AttributeError, KeyError, StopIteration, TypeError):
+        raise KubeconfigError(f"The {user} is gone") from None
+    try:
+        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+            new, old = Path(folder, file.name), file.stat()
+            new.write_text(yaml.safe_dump(document, sort_keys=False), encoding="utf-8")
+            shutil.copymode(file, new)
+            with suppress(AttributeError, OSError):  # under sudo, it must stay its owner's
+                os.chown(new, old.st_uid, old.st_gid)
+            new.replace(file)
+    except OSError as error:
+        raise KubeconfigError(f"Cannot save the new tokens of {user}: {error.strerror}") from None
 
 
 class _Merged:
-    """The first file to set a thing wins. The official merger lets the last one set the current context."""
+    """The first file to set a thing wins."""
 
     def __init__(self, kubeconfig: Kubeconfig) -> None:
-        self.documents = {path: _load(path) for path in _paths(kubeconfig)}
         self.current = ""
         self.entries: dict[str, dict[str, Entry]] = {section: {} for section in _SECTIONS}
-        for path, document in self.documents.items():
+        for path in _paths(kubeconfig):
             try:
-                self._add(path, document)
-            except (AttributeError, KeyError, TypeError):
+                self._add(path, _load(path))
+            except (AttributeError, LookupError, TypeError):
                 raise KubeconfigError(f"{path} is not laid out as a kubeconfig") from None
 
     def _add(self, path: Path, document: Any) -> None:
-        self.current = self.current or str(document.get("current-context") or "")
+        if document.get("kind") not in (None, "", "Config"):
+            raise KubeconfigError(f"{path} is not a kubeconfig: its kind is not Config")
+        self.current = self.current or _name(document.get("current-context") or "")
         for section, entries in self.entries.items():
+            kind = section.removesuffix("s")
             for item in document.get(section) or ():
-                fields = item.get(section.removesuffix("s")) or {}
-                entries.setdefault(str(item["name"]), Entry({k: v for k, v in fields.items() if v}, path))
+                name, fields = _name(item["name"]), {key: each for key, each in (item.get(kind) or {}).items() if each}
+                if kind == "context":
+                    fields |= {key: _name(fields[key]) for key in _Choice.__struct_fields__ if key in fields}
+                entries.setdefault(name, Entry(kind, name, fields, path))
 
     def choices(self) -> str:
         names = list(self.entries["contexts"])
         return f" (it has {', '.join(names[:8])}{', ...' * (len(names) > 8)})" if names else ""
 
-    def save(self, path: Path) -> None:
-        import yaml
 
-        path.write_text(yaml.safe_dump(self.documents[path]), encoding="utf-8")
+def _name(value: object) -> str:
+    """YAML may have made a number of it. A list or map may be a user entry at the wrong depth, and is never shown."""
+    if isinstance(value, dict | list):
+        raise TypeError
+    return str(value)
 
 
 def _paths(kubeconfig: Kubeconfig) -> list[Path]:
+    # Path.expanduser raises for a user who has no home, as is common in containers.
     if kubeconfig:
-        return [Path(kubeconfig).expanduser()]
+        return [Path(os.path.expanduser(kubeconfig))]  # noqa: PTH111
     listed = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
-    return [path for each in listed if each and (path := Path(each).expanduser()).exists()]
+    return [Path(path) for path in map(os.path.expanduser, listed) if os.path.exists(path)]  # noqa: PTH110
 
 
 def _load(path: Path) -> Any:
+    """The first document that holds anything."""
     import yaml
 
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
+        with path.open("rb") as file:
+            data = file.read(_LARGEST + 1)
+        if len(data) > _LARGEST:
+            raise KubeconfigError(f"The kubeconfig {path} is larger than {_LARGEST >> 20} MiB")
+        depth = 0
+        for event in yaml.parse(data, loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > _DEEPEST:
+                raise KubeconfigError(f"The kubeconfig {path} is nested more than {_DEEPEST} deep")
+        return next(filter(None, yaml.load_all(data, loader)), {})
     except OSError as error:
         raise KubeconfigError(f"Cannot read the kubeconfig {path}: {error.strerror}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except yaml.reader.ReaderError as error:
+        raise KubeconfigError(f"The kubeconfig {path} is not UTF-8 text, at byte {error.position}") from None
+    except (yaml.YAMLError, ValueError) as error:  # whose own text quotes the line
         mark = getattr(error, "problem_mark", None)
-        raise KubeconfigError(
-            f"The kubeconfig {path} is not YAML{f' at line {mark.line + 1}' if mark else ''}"
-        ) from None
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise KubeconfigError(f"The kubeconfig {path} is not YAML{where}") from None

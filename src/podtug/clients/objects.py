@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from podtug.clients.cluster import Cluster
-from podtug.clients.errors import NotFound
+from podtug.clients.errors import NotFound, NotServed
 from podtug.clients.resources import RESOURCES, Resource
 from podtug.errors import PodtugError
 from podtug.model.message import Ref
@@ -25,7 +25,7 @@ class Objects:
 
     def get(self, ref: Ref) -> Raw | None:
         try:
-            return msgspec.json.decode(self.cluster.get(RESOURCES[ref.kind], ref.namespace, ref.name), type=Raw)
+            return self.cluster.decode(self.cluster.get(RESOURCES[ref.kind], ref.namespace, ref.name), Raw)
         except NotFound:
             return None
 
@@ -48,12 +48,14 @@ class Objects:
         options = {"preconditions": preconditions, "gracePeriodSeconds": grace}
         try:
             self.cluster.request("DELETE", _path(ref), body=msgspec.json.encode(options))
+        except NotServed:
+            raise
         except NotFound:
             return
 
     def _send(self, method: str, path: str, body: object, content_type: str = "application/json") -> Raw:
         answer = self.cluster.request(method, path, {"fieldManager": MANAGER}, msgspec.json.encode(body), content_type)
-        return msgspec.json.decode(answer, type=Raw)
+        return self.cluster.decode(answer, Raw)
 
 
 def _path(ref: Ref) -> str:

@@ -28,6 +28,7 @@ _ACCEPT = (
 )
 _OUTCOMES: dict[int, Outcome] = {200: "found", 401: "refused", 403: "refused", 404: "not-found", 429: "rate-limited"}
 _MOST_PAGES = 20
+_PAGE_SIZE = 1000
 _WORD = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 
 
@@ -104,7 +105,10 @@ class Registries:
         session, resource = self._session(image, login), f"manifests/{image.version}"
         try:
             reply = session.send("HEAD", resource, _ACCEPT)
-            if reply.status in (400, 405, 501):
+            # With no digest, a runtime fetches the manifest, and that answer is the one that counts.
+            if reply.status in (400, 405, 501) or (
+                reply.status == 200 and "docker-content-digest" not in reply.headers
+            ):
                 reply = session.send("GET", resource, _ACCEPT)
         except NoReply as failure:
             return Answer(failure.trouble, failure.server, failure.detail)
@@ -122,15 +126,24 @@ class Registries:
         return tuple(dict.fromkeys(f"{each.os}/{each.architecture}" for each in listed if each.os != "unknown"))
 
     def _tags(self, image: ImageRef, login: Login | None) -> tuple[str, ...]:
-        session, query = self._session(image, login), "n=1000"
+        session = self._session(image, login)
         tags: list[str] = []
+        query = first = f"n={_PAGE_SIZE}"
         for _ in range(_MOST_PAGES):
-            page, link = _fetch(session, f"tags/list?{query}", _Tags)
-            tags += filter(_WORD.fullmatch, page.tags or ())
-            # Only the query is taken from the link, so the next page cannot lead elsewhere.
-            if not (following := re.match(r"\s*<[^?>]*+\?([^>]++)>", link)):
+            page, reply = _fetch(session, f"tags/list?{query}", _Tags)
+            listed = list(filter(_WORD.fullmatch, page.tags or ()))
+            tags += listed
+            if reply and reply.status == 400 and query == first:  # it allows only smaller pages
+                following = ""
+            elif reply and "?" in reply.next_link:  # only the query is taken, so the next page cannot lead elsewhere
+                following = reply.next_link.partition("?")[2]
+            elif len(listed) == _PAGE_SIZE:  # a link is optional
+                following = f"{first}&last={listed[-1]}"
+            else:
                 break
-            query = following[1]
+            if following == query:
+                break
+            query = following
         return tuple(dict.fromkeys(tags))
 
 
@@ -145,14 +158,12 @@ def _answer(reply: "Reply") -> Answer:
     return Answer(outcome, reply.server, f"{reply.status} {responses.get(reply.status, '')}".strip())
 
 
-def _fetch(session: "Session", resource: str, type_: type[T], accept: str = "*/*") -> tuple[T, str]:
-    """A document and its Link header; an empty one if it cannot be had."""
+def _fetch(session: "Session", resource: str, type_: type[T], accept: str = "*/*") -> tuple[T, "Reply | None"]:
+    """A document, which is empty if it cannot be had, and the reply if there was one."""
     from podtug.clients.registry_http import NoReply
 
     try:
         reply = session.send("GET", resource, accept)
-        if reply.status == 200:
-            return msgspec.json.decode(reply.body, type=type_), reply.headers.get("link", "")
+        return msgspec.json.decode(reply.body, type=type_) if reply.status == 200 else type_(), reply
     except (NoReply, ValueError, msgspec.DecodeError, RecursionError):
-        pass
-    return type_(), ""
+        return type_(), None

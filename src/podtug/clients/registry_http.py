@@ -5,19 +5,22 @@ import os
 import socket
 import ssl
 import threading
-import time
 from collections.abc import Iterator, Mapping
+from time import monotonic, sleep
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 import httpx
 
+from podtug.clients.pauses import pause_before_retry
 from podtug.clients.proxies import environment_proxy
 from podtug.errors import InputError
 
 Trouble = Literal["dns", "unreachable", "untrusted", "plain-http", "error", "withheld"]
 
 _MOST_REDIRECTS = 5
+_RETRIES = 2
+_LONGEST_PAUSE = 5  # a limit that lasts longer is a finding
 _LARGEST_BODY = 8 << 20
 _REDIRECTS = (301, 302, 303, 307, 308)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
@@ -39,6 +42,10 @@ class Reply(NamedTuple):
     body: bytes
     server: str  # who gave it, after any redirect
 
+    @property
+    def next_link(self) -> str:
+        return httpx.Response(self.status, headers=self.headers).links.get("next", {}).get("url", "")
+
 
 def is_off_limits(address: str) -> bool:
     """Whether the address is link-local, or another at which a cloud hands out this machine's identity."""
@@ -55,8 +62,9 @@ def vetted(server: str, addresses: list[str]) -> list[str]:
     return addresses
 
 
-def server_of(url: httpx.URL) -> str:
-    return url.netloc.decode()
+def server_of(url: httpx.URL | str) -> str:
+    """Its host and port, in the one spelling that httpx gives them."""
+    return httpx.URL(url).netloc.decode()
 
 
 class Https:
@@ -68,27 +76,48 @@ class Https:
         self._lock = threading.Lock()
         self._transports: dict[str, httpx.HTTPTransport] = {}  # a connection is verified for one name only
         self._dead: dict[str, NoReply] = {}  # so that a hundred images wait for one time-out
+        self._unwilling: set[str] = set()  # those for which waiting has not helped
 
     def close(self) -> None:
-        for transport in self._transports.values():
+        for transport in list(self._transports.values()):  # after Ctrl-C, threads may still add to it
             transport.close()
 
-    def send(self, method: str, address: str, headers: Mapping[str, str], form: dict[str, str] | None = None) -> Reply:
-        """Follows redirects. The Authorization header and the form stay with the first host and port."""
+    def send(
+        self,
+        method: str,
+        address: str,
+        authorizations: Mapping[str, str],
+        accept: str = "*/*",
+        form: dict[str, str] | None = None,
+    ) -> Reply:
+        """Follows redirects. Each host and port gets only its own authorization, and the form stays with the first."""
         server = "the registry"
         try:
             url = httpx.URL(address)
             for _ in range(_MOST_REDIRECTS + 1):
                 server = server_of(url)
-                reply = self._exchange(method, url, headers, form)
+                own = {"Authorization": authorizations[server]} if server in authorizations else {}
+                reply = self._patiently(method, url, {"Accept": accept, **own}, form)
                 if reply.status not in _REDIRECTS or "location" not in reply.headers:
                     return reply
                 url = url.join(reply.headers["location"])
-                if server_of(url) != server:
-                    headers, form = {name: text for name, text in headers.items() if name != "Authorization"}, None
+                form = form if server_of(url) == server else None
         except (httpx.InvalidURL, ValueError, OverflowError):
             raise NoReply("error", server, "an address that is not a valid URL") from None
         raise NoReply("error", server, "too many redirects")
+
+    def _patiently(self, method: str, url: httpx.URL, headers: Mapping[str, str], form: dict[str, str] | None) -> Reply:
+        """A runtime tries again too, and it may be podtug's own burst of questions that is being limited."""
+        for retries in range(_RETRIES):
+            reply = self._exchange(method, url, headers, form)
+            pause = pause_before_retry(method, reply.status, reply.headers, retries)
+            if pause is None or pause > _LONGEST_PAUSE or reply.server in self._unwilling:
+                return reply
+            sleep(pause)
+        reply = self._exchange(method, url, headers, form)
+        if reply.status == 429:
+            self._unwilling.add(reply.server)
+        return reply
 
     def _exchange(self, method: str, url: httpx.URL, headers: Mapping[str, str], form: dict[str, str] | None) -> Reply:
         server = server_of(url)
@@ -99,7 +128,7 @@ class Https:
         proxy = environment_proxy(urlsplit(str(url)))
         hostname = url.raw_host.decode()
         extensions = {"timeout": httpx.Timeout(self._timeout).as_dict(), "sni_hostname": hostname}
-        headers = {**headers, "Host": server, "User-Agent": "podtug"}
+        headers = {**headers, "Host": server, "User-Agent": "podtug", "Accept-Encoding": "identity"}
         failure = NoReply("dns", server, "no such host")
         # Connecting to the very address that was vetted leaves DNS no second answer. A proxy resolves for itself.
         addresses = vetted(server, _resolve(hostname, server, is_needed=not proxy))
@@ -124,11 +153,11 @@ class Https:
             return self._transports[server]
 
     def _read(self, response: httpx.Response, server: str) -> Reply:
-        body, deadline = bytearray(), time.monotonic() + self._timeout
+        body, deadline = bytearray(), monotonic() + self._timeout
         try:
             for chunk in response.iter_raw():
                 body += chunk
-                if len(body) > _LARGEST_BODY or time.monotonic() > deadline:
+                if len(body) > _LARGEST_BODY or monotonic() > deadline:
                     raise NoReply("error", server, "a reply that is too long or too slow")
         finally:
             response.close()

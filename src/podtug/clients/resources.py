@@ -1,8 +1,12 @@
 """The resources that podtug asks for, and where the API server keeps them."""
 
+import re
 from urllib.parse import quote
 
 from msgspec import Struct
+
+from podtug.clients.errors import NotFound
+from podtug.errors import InputError
 
 
 class Resource(Struct, frozen=True):
@@ -16,10 +20,24 @@ class Resource(Struct, frozen=True):
     def api_version(self) -> str:
         return f"{self.group}/{self.version}" if self.group else self.version
 
-    def path(self, namespace: str | None = None, name: str = "", subresource: str = "") -> str:
+    def path(self, namespace: str | None = None, name: str | None = None, subresource: str = "") -> str:
+        """Raises NotFound for a name that no object can have. A pod may give `.` as a pull secret: that is the list."""
         scope = ("namespaces", namespace) if namespace and self.namespaced else ()
-        steps = (quote(step, safe="") for step in (*scope, self.plural, name, subresource) if step)
+        if scope and not _is_name(scope[1]):
+            raise InputError(f"No namespace can be named {namespace}")
+        if name is not None and not _is_name(name):
+            raise NotFound(f'No {self.kind} can be named "{name}"', 404, "not a valid name")
+        steps = (quote(step, safe="", errors="replace") for step in (*scope, self.plural, name, subresource) if step)
         return "/".join(("/apis" if self.group else "/api", self.api_version, *steps))
+
+
+def named(name: str) -> str:
+    """The field selector for one name."""
+    return "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", name)
+
+
+def _is_name(text: str) -> bool:
+    return text not in ("", ".", "..") and "/" not in text and "%" not in text
 
 
 _RBAC = "rbac.authorization.k8s.io"

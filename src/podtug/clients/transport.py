@@ -1,59 +1,65 @@
-"""Carries one request to an API server: TLS, proxies, fresh credentials, and pauses when it asks for them."""
+"""Carries one request to an API server: TLS, proxies, fresh credentials, redirects, and pauses when it asks."""
 
+import re
 import ssl
 import threading
-import time
-from collections.abc import Generator, Mapping
-from email.utils import mktime_tz, parsedate_tz
+from collections.abc import Callable, Generator, Mapping
+from http.client import BadStatusLine
 from importlib.util import find_spec
+from time import sleep, time
 from typing import Any, NamedTuple
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 import urllib3
 from urllib3.exceptions import HTTPError, InsecureRequestWarning, NewConnectionError, ProxyError, ReadTimeoutError
 
-from podtug.clients.credentials import Credentials, TlsFiles, load_credentials
+from podtug.clients.credentials import Credentials, load_credentials
+from podtug.clients.entries import Server
 from podtug.clients.errors import KubeconfigError, Unreachable, refusal
 from podtug.clients.kubeconfig import Context
+from podtug.clients.pauses import SAFE_METHODS, http_date, pause_before_retry
 from podtug.clients.proxies import environment_proxy, is_loopback
+from podtug.clients.tls import authority_of, present, trusting
 
 _CONNECTIONS = 32  # that are kept for reuse
 _RETRIES = 5
-_LONGEST_PAUSE = 30
-# Servers and load balancers close idle connections, so a read that breaks off is sent once more.
-_RESEND = ("GET", "HEAD")
+_LONGEST_PAUSE = 30  # a server that wants more is not asked again
+_MOST_REDIRECTS = 5
+_MOST_WARNINGS = 100
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*+)"')
 
 
 class _Request(NamedTuple):
     method: str
-    target: str
+    url: str
     headers: Mapping[str, str]
     body: bytes | None
     idle: float | None = None  # set when the answer is a stream
 
 
 class Transport:
-    def __init__(self, context: Context, timeout: float) -> None:
-        self._context, self._timeout, self._settings = context, timeout, context.cluster.fields
-        url = _parse(self._settings["server"], f"The server of context {context.name}", "https", "http")
+    def __init__(self, context: Context, timeout: float, warn: Callable[[str], None]) -> None:
+        self._context, self._timeout, self._settings = context, timeout, context.cluster.read(Server)
+        self._url = url = _parse(self._settings.server, f"The server of context {context.name}", "https", "http")
         self.server = _public(url)
         self.clock: float | None = None
-        proxy = self._settings.get("proxy-url") or environment_proxy(url)
+        proxy = self._settings.proxy_url or environment_proxy(url)
         self._proxy = _parse(proxy, "The proxy", "http", "https", "socks5", "socks5h") if proxy else None
         self._headers = {"User-Agent": "podtug"}
         # On loopback, compressing takes longer than sending.
-        if not self._settings.get("disable-compression") and (proxy or not is_loopback(url.hostname or "")):
+        if not self._settings.disable_compression and (proxy or not is_loopback(url.hostname or "")):
             self._headers["Accept-Encoding"] = "gzip"
+        self._warn, self._warned = warn, set[str]()
         self._lock = threading.Lock()
-        self._credentials = load_credentials(context)
-        self._pool = self._new_pool(self._credentials.tls)
+        self._credentials = self._load_credentials()
+        self._pool = self._new_pool(self._credentials)
 
     def send(self, method: str, target: str, headers: Mapping[str, str], body: bytes | None) -> bytes:
-        return self._accepted(_Request(method, target, headers, body)).data
+        return self._accepted(_Request(method, self.server + target, headers, body)).data
 
     def stream(self, target: str, headers: Mapping[str, str], idle: float) -> Generator[bytes, None, None]:
         """The lines of an answer, as they come. `idle` is the longest silence to bear, in seconds."""
-        response = self._accepted(_Request("GET", target, headers, None, idle))
+        response = self._accepted(_Request("GET", self.server + target, headers, None, idle))
         unfinished = b""
         try:
             for chunk in response.stream(None, decode_content=True):
@@ -70,13 +76,18 @@ class Transport:
     def close(self) -> None:
         self._pool.clear()
 
+    def _load_credentials(self) -> Credentials:
+        """As with kubectl, none are sent in the clear."""
+        return load_credentials(self._context, self._timeout) if self._url.scheme == "https" else Credentials()
+
     def _fresh(self, refused: Credentials | None = None) -> Credentials:
         with self._lock:
             old = self._credentials
-            if old is refused or old.expires <= time.time():
-                self._credentials = load_credentials(self._context)
-                if self._credentials.tls != old.tls:
-                    self._pool = self._new_pool(self._credentials.tls)
+            if old is refused or old.expires <= time():
+                new = self._load_credentials()
+                if (new.certificate, new.key) != (old.certificate, old.key):
+                    self._pool = self._new_pool(new)
+                self._credentials = new
             return self._credentials
 
     def _accepted(self, request: _Request) -> urllib3.BaseHTTPResponse:
@@ -84,37 +95,69 @@ class Transport:
         response = self._patiently(request, credentials)
         if response.status == 401:  # a token can be revoked before its time
             response = self._patiently(request, self._fresh(refused=credentials))
+        self._pass_on_warnings(response)
         if response.status >= 300:
-            call = f"{request.method} {request.target.partition('?')[0]}"
-            raise refusal(self.server, call, response.status, response.reason or "no reason given", response.data)
+            call = f"{request.method} {request.url.removeprefix(self.server).partition('?')[0]}"
+            raise refusal(self.server, call, response.status, response.data)
         return response
+
+    def _pass_on_warnings(self, response: urllib3.BaseHTTPResponse) -> None:
+        for quoted in _WARNING.findall(response.headers.get("Warning", "")):
+            with self._lock:
+                if quoted in self._warned or len(self._warned) >= _MOST_WARNINGS:
+                    continue
+                self._warned.add(quoted)
+            self._warn(re.sub(r"\\(.)", r"\1", quoted))
 
     def _patiently(self, request: _Request, credentials: Credentials) -> urllib3.BaseHTTPResponse:
         every = urllib3.HTTPHeaderDict([*self._headers.items(), *request.headers.items(), *credentials.headers])
         request = request._replace(headers=every)
-        for attempt in range(_RETRIES):
-            response = self._exchange(request, resend=request.method in _RESEND)
-            if (pause := _pause(response, attempt)) is None:
+        for retries in range(_RETRIES):
+            response = self._following(request)
+            pause = pause_before_retry(request.method, response.status, response.headers, retries)
+            if pause is None or pause > _LONGEST_PAUSE:
                 return response
-            time.sleep(pause)
-        return self._exchange(request, resend=False)
+            sleep(pause)
+        return self._following(request)
+
+    def _following(self, request: _Request) -> urllib3.BaseHTTPResponse:
+        is_safe = request.method in SAFE_METHODS
+        for _ in range(_MOST_REDIRECTS + 1):
+            # Servers and load balancers close idle connections, so a read that breaks off is sent once more.
+            response = self._exchange(request, resend=is_safe)
+            location = response.get_redirect_location()
+            if not location or not (is_safe or response.status in (307, 308)):  # the others would make it a GET
+                return response
+            request = request._replace(url=self._on_this_server(request.url, location))
+        raise Unreachable(f"{self.server} redirects more than {_MOST_REDIRECTS} times")
+
+    def _on_this_server(self, url: str, location: str) -> str:
+        """Any other host would get the credentials."""
+        try:
+            target = urlsplit(urljoin(url, location))
+            if _origin(target) == _origin(self._url):
+                return target.geturl()
+        except ValueError:
+            raise Unreachable(f"{self.server} redirects to something that is not a URL") from None
+        raise Unreachable(
+            f"{self.server} redirects to {_public(target._replace(path=''))}, and podtug takes credentials to no "
+            "other server. If that is a login page, log in again; if it is the cluster, name it in the kubeconfig"
+        )
 
     def _exchange(self, request: _Request, resend: bool) -> urllib3.BaseHTTPResponse:
-        method, target, headers, body, idle = request
+        method, url, headers, body, idle = request
         timeout = urllib3.Timeout(connect=self._timeout, read=idle or self._timeout)
         try:
             response = self._pool.request(
-                method, self.server + target, body=body, headers=headers, redirect=False, timeout=timeout,
-                preload_content=idle is None,
-            )  # fmt: skip
+                method, url, body=body, headers=headers, redirect=False, timeout=timeout, preload_content=idle is None
+            )
             if idle is not None and response.status >= 300:
                 response.read(cache_content=True)  # which frees the connection
         except HTTPError as error:
             if resend and isinstance(error, urllib3.exceptions.ProtocolError):
                 return self._exchange(request, resend=False)
             raise self._unreachable(error, idle) from None
-        if date := parsedate_tz(response.headers.get("Date")):
-            self.clock = mktime_tz(date)
+        self.clock = http_date(response.headers.get("Date")) or self.clock
         return response
 
     def _unreachable(self, error: HTTPError, idle: float | None) -> Unreachable:
@@ -130,31 +173,27 @@ class Transport:
         cause = next((each for each in error.args if isinstance(each, Exception)), error.__cause__ or error)
         if isinstance(cause, ssl.SSLCertVerificationError):
             return f"its certificate is not accepted ({cause.verify_message.rstrip('.')})"
+        if isinstance(cause, BadStatusLine) and not isinstance(cause, OSError):  # which would quote the answer
+            return "its answer is not HTTP"
         return getattr(cause, "strerror", None) or str(cause)
 
-    def _new_pool(self, tls: TlsFiles) -> urllib3.PoolManager:
+    def _new_pool(self, credentials: Credentials) -> urllib3.PoolManager:
         # It must not block: each watch keeps a connection for good.
         options: dict[str, Any] = {"maxsize": _CONNECTIONS, "block": False, "retries": False}
-        if self.server.startswith("https:"):
-            options |= {"ssl_context": self._tls(tls), "server_hostname": self._settings.get("tls-server-name")}
+        if self._url.scheme == "https":
+            name = self._settings.tls_server_name or None
+            options |= {"ssl_context": self._tls(credentials), "server_hostname": name}
         return _through(self._proxy, options) if self._proxy else urllib3.PoolManager(**options)
 
-    def _tls(self, files: TlsFiles) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        try:
-            if self._settings.get("insecure-skip-tls-verify"):
-                context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-                urllib3.disable_warnings(InsecureRequestWarning)
-            elif files.authority:
-                context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # Go trusts an intermediate that it is given
-                context.load_verify_locations(files.authority)
-            else:
-                context.load_default_certs()
-            if files.certificate:
-                context.load_cert_chain(files.certificate, files.key, password="")
-        except OSError as error:
-            why = "one is not PEM, or the key does not fit" if isinstance(error, ssl.SSLError) else error.strerror
-            raise KubeconfigError(f"Cannot use the certificates of context {self._context.name}: {why}") from None
+    def _tls(self, credentials: Credentials) -> ssl.SSLContext:
+        if self._settings.insecure_skip_tls_verify:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+            urllib3.disable_warnings(InsecureRequestWarning)
+        else:
+            context = trusting(authority_of(self._context.cluster), self._context.cluster)
+        if credentials.certificate:
+            present(context, credentials.certificate, credentials.key, self._context.user)
         return context
 
 
@@ -170,9 +209,9 @@ def _through(proxy: SplitResult, options: dict[str, Any]) -> urllib3.PoolManager
     return SOCKSProxyManager(proxy._replace(scheme="socks5h").geturl(), **options)  # the proxy resolves the name
 
 
-def _parse(text: object, what: str, *schemes: str) -> SplitResult:
+def _parse(text: str, what: str, *schemes: str) -> SplitResult:
     try:
-        url = urlsplit(str(text) if "://" in str(text) else f"{schemes[0]}://{text}")
+        url = urlsplit(text if "://" in text else f"{schemes[0]}://{text}")
         if url.scheme in schemes and url.hostname and url.port != 0:
             return url
     except ValueError:
@@ -184,9 +223,5 @@ def _public(url: SplitResult) -> str:
     return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
 
 
-def _pause(response: urllib3.BaseHTTPResponse, attempt: int) -> float | None:
-    """How long the server wants to be left alone, if it does."""
-    asked = response.headers.get("Retry-After", "")
-    if response.status != 429 and not (response.status >= 500 and asked):
-        return None
-    return min(int(asked) if asked.isdecimal() else 0.5 * 2.0**attempt, _LONGEST_PAUSE)
+def _origin(url: SplitResult) -> tuple[str, str | None, int]:
+    return url.scheme, url.hostname, url.port or (443 if url.scheme == "https" else 80)

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Literal, NamedTuple, TypeVar
-from urllib.parse import urlencode
 
-import msgspec
 from msgspec import Raw, Struct
 
-from podtug.clients.cluster import Cluster
-from podtug.clients.errors import Unreachable, refusal
+from podtug.clients.cluster import Cluster, Query
+from podtug.clients.errors import refusal
 from podtug.clients.resources import Resource
 
 T = TypeVar("T")
@@ -45,7 +43,6 @@ def watch(
     namespace: str | None = None,
     *,
     since: str = "",
-    labels: str = "",
     fields: str = "",
     seconds: int = 120,
     idle: float = IDLE,
@@ -56,15 +53,19 @@ def watch(
     `idle` seconds of silence: a connection that a load balancer has dropped looks just like a quiet one.
     """
     path = resource.path(namespace)
-    query = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds, "resourceVersion": since}
-    query |= {"labelSelector": labels, "fieldSelector": fields}
-    target = f"{path}?{urlencode({key: value for key, value in query.items() if value})}"
-    with closing(cluster.stream(target, idle)) as lines:
+    query: Query = {
+        "watch": "true",
+        "allowWatchBookmarks": "true",
+        "timeoutSeconds": seconds,
+        "resourceVersion": since,
+        "fieldSelector": fields,
+    }
+    with closing(cluster.stream(path, query, idle)) as lines:
         for text in lines:
-            line = _decode(cluster, text, _Line)
+            line = cluster.decode(text, _Line)
             if line.type == "ERROR":  # the status line had gone out already
-                code = _decode(cluster, line.object, _Status).code
-                raise refusal(cluster.server, f"a watch of {path}", code, "no reason given", bytes(line.object))
+                code = cluster.decode(line.object, _Status).code
+                raise refusal(cluster.server, f"a watch of {path}", code, bytes(line.object))
             yield Change(line.type, line.object)
 
 
@@ -75,11 +76,4 @@ def current_version(cluster: Cluster, resource: Resource, namespace: str | None 
 
 def version_of(cluster: Cluster, item: bytes | Raw) -> str:
     """The `since` that resumes after this object or list."""
-    return _decode(cluster, item, _Versioned).metadata.resource_version
-
-
-def _decode(cluster: Cluster, body: bytes | Raw, type_: type[T]) -> T:
-    try:
-        return msgspec.json.decode(body, type=type_)
-    except msgspec.DecodeError:
-        raise Unreachable(f"{cluster.server} answers, but not as a Kubernetes API server does") from None
+    return cluster.decode(item, _Versioned).metadata.resource_version

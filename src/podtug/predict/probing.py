@@ -1,11 +1,11 @@
 """Puts to the registries the questions that the kubelet would put, with the logins that it would send."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from podtug.clients.registry import Answer, Registries
+from podtug.clients.threads import in_parallel
 from podtug.diagnose.case import Case
 from podtug.diagnose.logins import PullSecrets
 from podtug.model.node import Node
@@ -70,8 +70,8 @@ def question_for(case: Case, container: Container, image: ImageRef) -> Question:
 def probe_all(questions: list[Question]) -> list[Probe]:
     if not questions:
         return []
-    with Registries() as registries, ThreadPoolExecutor(_AT_ONCE) as pool:
-        return list(pool.map(lambda question: _probe(registries, question), questions))
+    with Registries() as registries:
+        return list(in_parallel(lambda question: _probe(registries, question), questions, _AT_ONCE))
 
 
 def unserved(offered: tuple[str, ...], platforms: list[str]) -> list[str]:

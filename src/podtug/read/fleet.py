@@ -2,8 +2,8 @@
 
 import shlex
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
+from podtug.clients.threads import in_parallel
 from podtug.errors import PodtugError
 from podtug.model.report import Unseen
 from podtug.model.snapshot import Snapshot
@@ -26,8 +26,7 @@ def read_fleet(contexts: list[str], read: Callable[[str | None], Snapshot]) -> l
             snapshot.unseen.append(Unseen(what=f"cluster {context}", why=str(error), how=how))
             return snapshot
 
-    with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
-        snapshots = list(pool.map(attempt, contexts))
+    snapshots = list(in_parallel(attempt, contexts, _MOST_AT_ONCE))
     if len(failures) == len(contexts):
         raise PodtugError("no cluster could be read. " + "; ".join(sorted(failures)))
     return snapshots

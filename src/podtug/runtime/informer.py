@@ -2,15 +2,15 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
 
 from podtug.clients import Cluster
-from podtug.clients.errors import Expired, Unreachable
-from podtug.clients.resources import Resource
+from podtug.clients.errors import Expired, NotFound, Unreachable
+from podtug.clients.resources import RESOURCES, Resource
 from podtug.clients.watch import current_version, watch
 from podtug.errors import PodtugError
 from podtug.runtime.backoff import pause_after
@@ -52,6 +52,7 @@ class Informer(Generic[T]):
         self._held: dict[str, dict[str, T]] = {}
         self.synced = threading.Event()
         self._heard_at = time.monotonic()
+        self._is_served = True
         self.trouble = ""
 
     @property
@@ -72,8 +73,12 @@ class Informer(Generic[T]):
         threading.Thread(target=self._run, args=(stop, watch_seconds), daemon=True).start()
 
     def relist(self) -> None:
+        self._replace_all(self._cluster.list(self._resource, self._namespace, fields=self._fields, page_size=500))
+        self._note_served(True)
+
+    def _replace_all(self, listed: Iterable[Raw]) -> None:
         gone = {(namespace, name) for namespace, held in self._held.items() for name in held}
-        for raw in self._cluster.list(self._resource, self._namespace, fields=self._fields, page_size=500):
+        for raw in listed:
             identity = _HEAD.decode(raw).metadata
             gone.discard((identity.namespace, identity.name))
             self._set(identity.namespace, identity.name, self._reduce(raw))
@@ -93,11 +98,14 @@ class Informer(Generic[T]):
                 version, failures = self._watch(stop, version, watch_seconds), 0
             except (PodtugError, msgspec.DecodeError) as error:
                 version, failures = "", failures + 1
-                if not isinstance(error, Expired) and not stop.is_set():
+                if isinstance(error, NotFound) and self._resource not in RESOURCES.values():
+                    self._replace_all(())  # its definition has been removed, and may come back
+                    self._note_served(False)
+                elif not isinstance(error, Expired) and not stop.is_set():
                     self._complain(str(error))
                 if isinstance(error, Unreachable):
                     self._drop_idle_connections()
-                stop.wait(pause_after(failures))
+                stop.wait(min(pause_after(failures), watch_seconds))  # health counts silence in watches
 
     def _watch(self, stop: threading.Event, version: str, seconds: int) -> str:
         began = time.monotonic()
@@ -134,6 +142,12 @@ class Informer(Generic[T]):
         if self.trouble:
             log("info", "watching again", server=self._cluster.server, resource=self._resource.plural)
         self._heard_at, self.trouble = time.monotonic(), ""
+
+    def _note_served(self, is_served: bool) -> None:
+        if is_served != self._is_served:
+            message = "served again" if is_served else "no longer served, so there are none"
+            log("info", message, server=self._cluster.server, resource=self._resource.plural)
+        self._is_served = is_served
 
     def _complain(self, trouble: str) -> None:
         if trouble != self.trouble:

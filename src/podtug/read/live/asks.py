@@ -1,14 +1,14 @@
 """The questions that can be put to a cluster. Each is a value, so one that many pods need is asked once."""
 
 import shlex
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 from msgspec import Struct
 
 from podtug.clients import Cluster
 from podtug.clients.errors import NotFound
-from podtug.clients.resources import RESOURCES, Resource
+from podtug.clients.resources import RESOURCES, Resource, named
 from podtug.model.meta import Metadata, Object
 from podtug.model.pod import Pod
 from podtug.model.secret import ConfigMap, Secret
@@ -22,6 +22,9 @@ from podtug.semantics.health import is_well, lacks_pods
 
 class Ask(Struct, frozen=True):
     """`fetch` runs on any thread. `record` runs on one, in the order of asking, so that a snapshot is repeatable."""
+
+    # Whether the API server passes it on to a node or an extension, which may be down while the cluster is well.
+    is_relayed: ClassVar[bool] = False
 
     kind: str
     namespace: str | None = None
@@ -131,7 +134,7 @@ class Get(Ask, frozen=True):
 
     def fetch(self, cluster: Cluster) -> Raw | None:
         try:
-            return msgspec.json.decode(cluster.get(self.resource, self.namespace, self.name), type=Raw)
+            return cluster.decode(cluster.get(self.resource, self.namespace, self.name), Raw)
         except NotFound:
             return None
 
@@ -148,7 +151,7 @@ class Names(Ask, frozen=True):
     name: str = ""
 
     def fetch(self, cluster: Cluster) -> list[dict[str, Any]]:
-        fields = self.name and f"metadata.name={self.name}"
+        fields = self.name and named(self.name)
         return list(cluster.list_names(self.resource, self.namespace, fields=fields))
 
     def record(self, snapshot: Snapshot, answer: list[dict[str, Any]]) -> None:

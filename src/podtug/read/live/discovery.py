@@ -1,10 +1,8 @@
 """Which kinds the server serves. From 1.27 two requests tell; before, each group and version takes one more."""
 
-import msgspec
 from msgspec import field
 
 from podtug.clients import Cluster
-from podtug.clients.errors import ApiError, Unreachable
 from podtug.clients.resources import Resource
 from podtug.model.meta import Named, Part
 from podtug.model.snapshot import Snapshot
@@ -49,6 +47,10 @@ class _Root(Part):
     groups: list[_Group] | None = None
     versions: list[str] | None = None
 
+    def __post_init__(self) -> None:
+        if (self.items, self.groups, self.versions) == (None, None, None):
+            raise ValueError("this is no discovery document, and must not read as one that lists nothing")
+
 
 class Discovery(Ask, frozen=True):
     """Its answer is what is served, and the group versions that must be asked for one by one."""
@@ -75,10 +77,7 @@ class Discovery(Ask, frozen=True):
         served: Served = {}
         pending: list[str] = []
         for path in ("/api", "/apis"):
-            try:
-                root = msgspec.json.decode(cluster.request("GET", path, accept=_ACCEPT), type=_Root)
-            except msgspec.DecodeError:
-                raise Unreachable(f"{cluster.server} answers, but not as a Kubernetes API server does") from None
+            root = cluster.decode(cluster.request("GET", path, accept=_ACCEPT), _Root)
             pending += root.versions or ()
             pending += (f"{group.name}/{each.version}" for group in root.groups or () for each in group.versions)
             for group in root.items or ():
@@ -92,6 +91,8 @@ class Discovery(Ask, frozen=True):
 
 
 class GroupDiscovery(Discovery, frozen=True):
+    is_relayed = True
+
     group_version: str = ""
 
     @property
@@ -103,10 +104,7 @@ class GroupDiscovery(Discovery, frozen=True):
         return f"the kinds of {self.group_version}"
 
     def fetch(self, cluster: Cluster) -> tuple[Served, list[str]]:
-        try:
-            return {self.group_version: msgspec.json.decode(cluster.request("GET", self.path), type=_Version).kinds}, []
-        except (Unreachable, msgspec.DecodeError):  # an extension's own server may be down while the API server is well
-            raise ApiError(f"{self.path} gave no answer", 503, "its server does not answer") from None
+        return {self.group_version: cluster.decode(cluster.request("GET", self.path), _Version).kinds}, []
 
     def record(self, snapshot: Snapshot, answer: tuple[Served, list[str]]) -> None:
         snapshot.served = (snapshot.served or {}) | answer[0]

@@ -2,16 +2,16 @@
 
 import shlex
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from typing import Any
 
 from podtug.clients import Cluster
 from podtug.clients.errors import ApiError, Forbidden, Unauthorized, Unreachable
+from podtug.clients.threads import in_parallel
 from podtug.errors import PodtugError
 from podtug.model.report import Unseen
 from podtug.model.snapshot import Snapshot
 from podtug.read.live.asks import Ask
-from podtug.read.live.logs import Log
 
 _AT_ONCE = 12
 _PROGRESS_EVERY = 100
@@ -22,6 +22,12 @@ class Inquiry:
         self.cluster, self.snapshot, self._progress = cluster, snapshot, progress
         self.answers: dict[Ask, Any] = {}
         self.failures: dict[Ask, PodtugError] = {}
+
+    def ask_version(self) -> None:
+        """Alone and first, so that a dead server costs one timeout."""
+        self._progress(f"Connecting to {self.cluster.server}")
+        with suppress(Forbidden):
+            self.snapshot.server_version = self.cluster.version()
 
     def ask(self, topic: str, needed: Iterable[Ask] = (), helpful: Iterable[Ask] = ()) -> None:
         """What is `needed` and refused is reported as unseen. What is only `helpful` is not missed."""
@@ -60,9 +66,8 @@ class Inquiry:
         return ask not in self.answers and ask not in self.failures and not ask.is_answered(self.snapshot)
 
     def _run(self, topic: str, asks: list[Ask]) -> None:
-        pool = ThreadPoolExecutor(_AT_ONCE)
-        try:
-            for done, (ask, answer) in enumerate(zip(asks, pool.map(self._fetch, asks), strict=True), 1):
+        with closing(in_parallel(self._fetch, asks, _AT_ONCE)) as answers:
+            for done, (ask, answer) in enumerate(zip(asks, answers, strict=True), 1):
                 if isinstance(answer, PodtugError):
                     self.failures[ask] = answer
                 else:
@@ -70,14 +75,11 @@ class Inquiry:
                     ask.record(self.snapshot, answer)
                 if done % _PROGRESS_EVERY == 0:
                     self._progress(f"Reading {topic} ({done} of {len(asks)})")
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
 
     def _fetch(self, ask: Ask) -> Any:
         try:
             return ask.fetch(self.cluster)
         except (ApiError, Unreachable) as error:
-            # A log comes from the pod's node, which may be down while the API server is well.
-            if isinstance(error, Unauthorized | Unreachable) and not isinstance(ask, Log):
+            if isinstance(error, Unauthorized | Unreachable) and not ask.is_relayed:
                 raise
             return error

@@ -1,7 +1,5 @@
 """A container's log, as Messages that hold none of its pod's environment values."""
 
-import msgspec
-
 from podtug.clients import Cluster
 from podtug.clients.errors import ApiError
 from podtug.model.message import Message, Ref
@@ -9,7 +7,7 @@ from podtug.model.pod import ContainerStatus
 from podtug.model.snapshot import Snapshot
 from podtug.read.live.asks import Ask
 from podtug.read.log_lines import blanker
-from podtug.read.objects import env_literals
+from podtug.read.objects import Raw, env_literals
 
 _LAST_LINES = 60
 _FIRST_LINES = 200  # a verbose scheduler prints a hundred flags before its version
@@ -20,6 +18,8 @@ _NO_LOG = ("unable to retrieve container logs", "failed to try resolving symlink
 
 
 class Log(Ask, frozen=True):
+    is_relayed = True
+
     pod: str = ""
     container: str = ""
     previous: bool = False
@@ -61,7 +61,7 @@ class Log(Ask, frozen=True):
 
     def _environment(self, cluster: Cluster) -> list[str]:
         """The model's pods hold no values, so this one is read again."""
-        pod = msgspec.json.decode(cluster.get(self.resource, self.namespace, self.pod))
+        pod = cluster.decode(cluster.get(self.resource, self.namespace, self.pod), Raw)
         return [value for _, value in env_literals(pod)]
 
     def record(self, snapshot: Snapshot, answer: list[str]) -> None:

@@ -1,11 +1,9 @@
 """The order of reading."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from difflib import get_close_matches
 
 from podtug.clients import Cluster
-from podtug.clients.errors import Forbidden
 from podtug.errors import InputError
 from podtug.model.meta import Object
 from podtug.model.snapshot import Focus, Snapshot
@@ -42,11 +40,8 @@ def read_cluster(
     """Sends only GETs. `name` is the cluster's context, for a report that covers several."""
     snapshot = Snapshot("objects", name)
     snapshot.focus = focus
-    progress(f"Connecting to {cluster.server}")
-    with suppress(Forbidden):  # alone and first, so that a dead server costs one timeout
-        snapshot.server_version = cluster.version()
-
     inquiry = Inquiry(cluster, snapshot, progress)
+    inquiry.ask_version()
     pods, events = Listing("Pod", focus.namespace), Listing("Event", focus.namespace)
     workloads = [Listing(kind, focus.namespace) for kind in WORKLOAD_KINDS]
     inquiry.ask("pods, workloads and events", needed=[pods], helpful=[events, *workloads])

@@ -1,11 +1,9 @@
 """Reads the cluster that manifests are meant for. Only what they need is reported when it is out of sight."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from podtug.clients import Cluster
-from podtug.clients.errors import Forbidden
 from podtug.clients.resources import RESOURCES
 from podtug.model.access import ServiceAccount
 from podtug.model.cluster import MIRROR_KINDS, WEBHOOK_KINDS
@@ -40,10 +38,9 @@ def read_target(
 ) -> Snapshot:
     """Sends only GETs. `name` is the cluster's context."""
     snapshot = Snapshot("objects", name)
-    progress(f"Connecting to {cluster.server}")
-    with suppress(Forbidden):  # alone and first, so that a dead server costs one timeout
-        snapshot.server_version = cluster.version()
-    _Target(Inquiry(cluster, snapshot, progress), manifests).read()
+    inquiry = Inquiry(cluster, snapshot, progress)
+    inquiry.ask_version()
+    _Target(inquiry, manifests).read()
     snapshot.taken_at = cluster.clock
     return snapshot
 
