@@ -40,6 +40,7 @@ lint: .venv/ready
 
 docs: .venv/ready
 	$(BIN)/podtug causes -o markdown > docs/causes.md
+	$(BIN)/python -m tests.docs.schema > docs/schema.json
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

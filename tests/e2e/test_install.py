@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.calls import ROOT
+from tests.docs.pages import the_block
 from tests.e2e.faults import app, in_namespace
 from tests.e2e.lab import CURRENT, TOOLS
 
@@ -126,3 +127,19 @@ def test_tab_offers_what_the_cluster_has(lab, words, offered):
     lab.apply(in_namespace("completed", [app(name=name, replicas=0) for name in ("api", "web")]))
     done = lab.run(Path(sys.executable).with_name("kubectl_complete-podtug"), *words, check=True)
     assert (done.stdout.splitlines(), done.stderr) == ([*offered, ":4"], "")
+
+
+def test_the_pre_commit_hook_stops_a_manifest_that_will_not_start(repository, tmp_path):
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=repository, text=True).strip()
+    config = the_block("ci.md", "repos:").replace("URL", str(repository)).replace("TAG", commit)
+    (tmp_path / ".pre-commit-config.yaml").write_text(config)
+    shutil.copytree(ROOT / "examples/deploy", tmp_path / "deploy")
+    env = (
+        os.environ
+        | OFFLINE
+        | {"PRE_COMMIT_HOME": str(tmp_path / "cache"), "PIP_NO_COMPILE": "0", "VIRTUALENV_NO_PERIODIC_UPDATE": "1"}
+    )
+    line = f"git init -q && git add . && {sys.executable} -m pre_commit run"
+    done = subprocess.run(line, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "pod-security-denied" in done.stdout
