@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 
 
 def hard_wrap(text, width):
@@ -45,6 +45,14 @@ def curl_quotes(text):
 
 def harden_spaces(text):
     return text.replace(" ", "\xa0")
+
+
+def tab_indents(text):
+    return re.sub(r"(?m)^(?:  )+", lambda found: "\t" * (len(found[0]) // 2), text)
+
+
+def indent(text):
+    return textwrap.indent(text, "    ")
 
 
 def crlf(text):

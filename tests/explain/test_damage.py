@@ -6,7 +6,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.explain.damages import DRESSINGS, ENCODINGS, WRAPS, box, flatten
+from tests.explain.damages import DRESSINGS, ENCODINGS, WRAPS, flatten, indent, tab_indents, word_wrap
 from tests.field.corpus import CASES, blocking_causes, explain
 
 every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.file)
@@ -30,7 +30,7 @@ def assert_same_answer(case, *damages, encoding="utf-8"):
     assert answer(case, text.encode(encoding)) == answer(case, case.data), text
 
 
-@pytest.mark.parametrize("damage", [flatten, *DRESSINGS])
+@pytest.mark.parametrize("damage", [flatten, indent, tab_indents, *DRESSINGS])
 @every_case
 def test_one_damage(case, damage):
     assert_same_answer(case, damage)
@@ -42,10 +42,9 @@ def test_any_encoding(case):
         assert_same_answer(case, encoding=encoding)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_a_wide_box_in_utf_16_without_its_mark(encoding):
-    for case in CASES:
-        assert_same_answer(case, flatten, box, encoding=encoding)
+def test_a_label_that_fills_its_line_is_not_joined_to_the_next():
+    (case,) = [each for each in CASES if each.file == "join-affinity-and-node-labels.txt"]
+    assert_same_answer(case, partial(word_wrap, width=47))
 
 
 @every_case

@@ -89,7 +89,7 @@ def test_the_logins_of_k3s_are_dropped():
     kept = without_logins(text, "f")
     assert "password" not in kept
     assert read_k3s(kept, "f") == read_k3s(text, "f")
-    with pytest.raises(InputError, match=r"^f:\d+ is not a valid registries.yaml.$"):
+    with pytest.raises(InputError, match=r"^f:\d+ is not valid YAML: did not find expected ',' or '}'.$"):
         read_k3s(text.replace("node-password}", "node-password"), "f")
 
 

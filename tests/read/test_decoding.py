@@ -10,7 +10,7 @@ TEXT = "Größe: “web” is Pending\r\nWarning  Failed  Error: ErrImagePull\r\
 WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", *WIDE])
+@pytest.mark.parametrize("encoding", ["utf-8", *WIDE])
 def test_text_without_a_mark(encoding):
     assert decode(TEXT.encode(encoding), "paste") == TEXT
 
@@ -18,6 +18,10 @@ def test_text_without_a_mark(encoding):
 @pytest.mark.parametrize("encoding", ["utf-8", *WIDE])
 def test_the_mark_is_dropped(encoding):
     assert decode(f"\ufeff{TEXT}".encode(encoding), "paste") == TEXT
+
+
+def test_a_code_page_loses_only_what_is_not_ascii():
+    assert decode("# Größe\nkind: Pod".encode("cp1252"), "app.yaml") == "# Gr\ufffd\ufffde\nkind: Pod"
 
 
 def test_utf8_cut_inside_a_character_stays_utf8():

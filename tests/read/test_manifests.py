@@ -59,7 +59,9 @@ def test_each_item_of_a_list_has_its_own_line(read):
 
 
 def test_a_broken_document_in_a_json_stream_hides_no_other(read):
-    manifests = read("\n".join([json.dumps(thing("Pod", "a")), '{"kind": hunter2}', json.dumps(thing("Pod", "b"))]))
+    manifests = read(
+        "\n".join([json.dumps(thing("Secret", "a")), '{"kind": hunter2}', json.dumps(thing("Secret", "b"))])
+    )
     assert places(manifests) == [("a", 1), ("b", 3)]
     assert manifests.errors == ["app.yaml:2: this document is not valid JSON: Expecting value"]
 
@@ -79,7 +81,7 @@ def test_a_broken_document_in_a_json_stream_hides_no_other(read):
     ],
 )
 def test_a_bad_document_is_placed_and_not_quoted(read, text, why):
-    manifests = read(f"{stream(thing('Pod', 'a'))}---\n{text}\n---\n{stream(thing('Pod', 'b'))}")
+    manifests = read(f"{stream(thing('Secret', 'a'))}---\n{text}\n---\n{stream(thing('Secret', 'b'))}")
     [error] = manifests.errors
     assert error.startswith("app.yaml:6: ")
     assert why in error
@@ -94,7 +96,7 @@ def test_null_is_a_field_left_out(read):
 
 def test_a_folder_is_read_for_its_objects_alone(tmp_path):
     files = {
-        "b/app.yml": stream(thing("Pod", "inner")),
+        "b/app.yml": stream(thing("Secret", "inner")),
         "helm-values.yaml": stream(thing("ConfigMap", "outer")),
         ".git/app.yaml": stream(thing("Pod", "hidden")),
         "Chart.yaml": "apiVersion: v2\nname: shop",

@@ -4,11 +4,10 @@ import re
 
 from msgspec import Struct
 
-from podtug.errors import InputError
 from podtug.gate.settings import bad_key, validated
 from podtug.model.message import Message, Ref
 from podtug.read.decoding import read_text
-from podtug.read.yaml_documents import load_documents
+from podtug.semantics.yaml_documents import load_settings
 
 _PATTERNS = ("namespace", "kind", "name", "reason", "message")
 
@@ -41,12 +40,7 @@ class _File(Struct, forbid_unknown_fields=True):
 
 
 def read_allowances(path: str) -> tuple[Allowance, ...]:
-    documents = list(load_documents(read_text(path), path))
-    if error := next((each.error for each in documents if each.error), None):
-        raise InputError(error)
-    if len(documents) != 1:
-        raise InputError(f"{path} must hold one YAML document, with `version: 1` and an `allow` list")
-    allowances = validated(documents[0].value, _File, path).allow
+    allowances = validated(load_settings(read_text(path), path), _File, path).allow
     for index, allowance in enumerate(allowances):
         _check(allowance, path, f"allow[{index}]")
     return allowances

@@ -14,6 +14,7 @@ from podtug.gate.settings import bad_key, validated
 from podtug.model.report import Finding, Ignored, Report
 from podtug.read.decoding import read_text
 from podtug.report.redact import safe_text
+from podtug.semantics.toml_documents import load_toml
 
 _FLAG = "--ignore"
 
@@ -56,12 +57,7 @@ def read_rules(causes: Sequence[str], config: str | None) -> list[Rule]:
 
 
 def _read_config(path: str) -> tuple[Ignore, ...]:
-    import tomllib
-
-    try:
-        ignores = validated(tomllib.loads(read_text(path)), _Config, path).ignore
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+    ignores = validated(load_toml(read_text(path), path), _Config, path).ignore
     for index, each in enumerate(ignores):
         if each.cause not in CAUSES:
             raise bad_key(path, f"ignore[{index}].cause", _no_such(each.cause))

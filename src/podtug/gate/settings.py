@@ -12,12 +12,13 @@ T = TypeVar("T")
 _VERSION = 1
 
 
-def validated(document: object, type_: type[T], path: str) -> T:
-    version = document.get("version") if isinstance(document, dict) else None
+def validated(document: dict[str, object], type_: type[T], path: str) -> T:
+    version = document.get("version")
     if version is None:
         raise bad_key(path, "version", f"is missing; it must be {_VERSION}")
     if version != _VERSION:
-        raise bad_key(path, "version", f"is {version!r}, and this podtug reads only {_VERSION}")
+        written = repr(version) if isinstance(version, str) or version in range(1000) else "no version number"
+        raise bad_key(path, "version", f"is {written}, and this podtug reads only {_VERSION}")
     try:
         return msgspec.convert(document, type_)
     except msgspec.ValidationError as error:

@@ -10,6 +10,7 @@ from podtug.diagnose.placement import cluster_of
 from podtug.errors import InputError
 from podtug.groups import own, swm, topologies
 from podtug.groups.group import Custom, Group, spec_of, tasks_and_channels, title
+from podtug.limits import MOST_CHANNELS_PLANNED, MOST_REPLICAS_PLANNED
 from podtug.model.message import Ref
 from podtug.model.meta import Metadata
 from podtug.model.pod import Pod, PodTemplate
@@ -19,7 +20,6 @@ from podtug.read.manifests import Manifests
 from podtug.solver.problem import Problem, Task
 
 Pods = dict[str, list[Pod]]
-_MOST_PODS, _MOST_CHANNELS = 5000, 100_000
 
 
 def require_groups(manifests: Manifests) -> None:
@@ -34,8 +34,8 @@ def problem_of(manifests: Manifests, world: Snapshot, warnings: list[str]) -> Pr
     if len(names := {group.topology for group, _ in groups} - {""}) > 1:
         raise InputError(f"the groups name different topologies ({', '.join(sorted(names))}): plan each on its own")
     pairs = sum(len(pods[each.source]) * len(pods[each.target]) for group, pods in groups for each in group.demands)
-    if pairs > _MOST_CHANNELS:
-        raise InputError(f"the groups have {pairs:,} channels between pods, and the limit is {_MOST_CHANNELS:,}")
+    if pairs > (most := MOST_CHANNELS_PLANNED):
+        raise InputError(f"the groups have {pairs:,} channels between pods, and the limit is {most:,}")
     tasks, channels = tasks_and_channels(groups)
     if len({(task.pod.namespace, task.pod.name) for task in tasks}) < len(tasks):
         raise InputError("a pod is a member of two groups")
@@ -58,6 +58,9 @@ def _some(names: list[str]) -> str:
 
 def _known(manifests: Manifests) -> Iterator[Custom]:
     for item, spec in manifests.custom:
+        is_ours = item.api_version.partition("/")[0] == own.API.partition("/")[0]
+        if is_ours and (item.api_version != own.API or item.kind not in ("PlacementGroup", "Topology")):
+            raise InputError(f"{title(item)}: podtug knows only the PlacementGroup and the Topology of {own.API}")
         if item.api_version in (own.API, swm.API):
             yield Custom(
                 item.api_version, item.kind, item.metadata, item.origin, spec_of(item, spec, dict[str, object])
@@ -75,8 +78,8 @@ def _replicas(group: Custom, name: str, world: Snapshot) -> list[Pod]:
     if not (isinstance(deployment, Workload) and deployment.template):
         raise InputError(f"{title(group)}: there is no Deployment {name} in namespace {group.namespace}")
     wanted = 1 if deployment.spec.replicas is None else deployment.spec.replicas
-    if not 0 <= wanted <= _MOST_PODS:
-        raise InputError(f"{title(deployment)} has {wanted:,} replicas, and 0 to {_MOST_PODS:,} can be planned")
+    if wanted > (most := MOST_REPLICAS_PLANNED) or wanted < 0:
+        raise InputError(f"{title(deployment)} has {wanted:,} replicas, and 0 to {most:,} can be planned")
     here = (pod for pod in world.all(Pod) if pod.namespace == group.namespace and not pod.metadata.deletion_timestamp)
     owner = Ref("Deployment", group.namespace, name)
     live = [pod.name for pod in here if top_owner(world, Ref("Pod", pod.namespace, pod.name)) == owner]

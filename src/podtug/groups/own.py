@@ -82,8 +82,8 @@ def read_group(item: Custom, warnings: list[str]) -> Group:
     if len(set(names)) < len(names):
         raise read.error("members", "a Deployment is listed twice")
     for place, each in enumerate(spec.channels):
-        if stranger := next((end for end in (each.from_, each.to) if end not in names), None):
-            raise read.error(f"channels[{place}]", f"{stranger} is not among the members")
+        if strangers := [end for end in (each.from_, each.to) if end not in names]:
+            raise read.error(f"channels[{place}]", f"{strangers[0] or 'an empty name'} is not among the members")
         delay = math.inf if each.max_delay is None else read.delay(f"channels[{place}].maxDelay", each.max_delay)
         bandwidth = read.bandwidth(f"channels[{place}].bandwidth", each.bandwidth)
         demands.append(Demand(each.name or f"{each.from_}-to-{each.to}", each.from_, each.to, delay, bandwidth))

@@ -3,7 +3,8 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice, repeat
+from operator import contains
 from typing import NamedTuple
 
 from podtug.messages import admission, api, containers, crashes, images, nodes, scheduling
@@ -17,6 +18,7 @@ from podtug.model.message import Message, Ref
 
 _FAMILIES = (images, scheduling, nodes, admission, containers, crashes, api)
 SIGNATURES = [signature for family in _FAMILIES for signature in family.SIGNATURES]
+_KEYS = [each.template.longest_key for each in SIGNATURES]
 _LONGEST_TAIL = 3000
 _LOOK_BEHIND = 300
 _KEPT_AT_EACH_END = 1000
@@ -75,7 +77,7 @@ def _ends(matches: Iterator[re.Match[str]]) -> list[re.Match[str]]:
 
 def _outermost(text: str) -> Iterator[_Found]:
     squeezed = squeeze(text)
-    likely = [each for each in SIGNATURES if each.template.longest_key in squeezed]
+    likely = compress(SIGNATURES, map(contains, repeat(squeezed), _KEYS))  # runs for every line of a log, so in C
     matches = [(match, each) for each in likely for match in _ends(each.template.find_all(text, squeezed))]
     matches.sort(key=lambda each: (each[0].start(), -each[0].end()))
     last: _Found | None = None

@@ -1,13 +1,14 @@
 """An event's REASON tells at which step a pod failed, even when its wording is new."""
 
 from podtug.messages.facts import ClaimPending, Fact, MountFailed, Refused, SandboxFailed, Stage
-from podtug.messages.phrases import own_lines, phrase
+from podtug.messages.phrases import phrase
 from podtug.model.message import Message
 
 
 def from_reason(message: Message) -> Fact | None:
-    detail = phrase(own_lines(message.text[:1200]))
-    if message.channel != "event" or message.type == "Normal" or len(detail) < 12:
+    if message.channel != "event" or message.type == "Normal":
+        return None
+    if len(detail := phrase(message.text[:1200])) < 12:
         return None
     match message.reason.lower():
         case "failedmount" | "failedattachvolume" | "failedmapvolume":

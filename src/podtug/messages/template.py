@@ -9,7 +9,7 @@ anywhere in a word. Every field is bounded, so matching is linear in the length 
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 _NAME = r"[a-z0-9](?:[\w.-]{0,251}\w)?"
 _PATH = r"[^\s\"'`\\,;()\[\]<>]{0,400}[\w/*]"
@@ -27,6 +27,7 @@ _TOKEN = re.compile(r"\{(\w*):(\w+)\}|([<|>])|([^{<|>]+|\{)")
 _IGNORED = str.maketrans("", "", " \t\r\n\\\"'")
 
 
+@lru_cache(maxsize=8)  # one text is put to many templates in a row
 def squeeze(text: str) -> str:
     """The text without case, white space and quotes: what no wrapping, flattening or escaping changes."""
     return text.lower().translate(_IGNORED)

@@ -1,60 +1,45 @@
-"""Turns the bytes of a file or a pipe into text, whichever shell or editor wrote them."""
+"""Reads a file or a pipe as text, up to a limit."""
 
-import codecs
+import sys
+from json import detect_encoding
 from pathlib import Path
 
 from podtug.errors import InputError
+from podtug.limits import LARGEST_SETTINGS, MIB
+from podtug.read.surroundings import without_surroundings
 
-# UTF-32 comes first: its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-# Which of every four bytes are zero when the text is mostly ASCII.
-_ZEROS: dict[tuple[bool, ...], str] = {
-    (False, True, True, True): "utf-32-le",
-    (True, True, True, False): "utf-32-be",
-    (False, True, False, True): "utf-16-le",
-    (True, False, True, False): "utf-16-be",
-}
 _CONTROLS = frozenset(map(chr, range(32))) - frozenset("\a\b\t\n\v\f\r\x1b")
 _SAMPLE = 8192
 
 
-def read_text(path: str) -> str:
+def read_text(path: str, largest: int = LARGEST_SETTINGS) -> str:
+    """A YAML, JSON or TOML file, without what was copied along with it."""
     try:
-        return decode(Path(path).read_bytes(), path)
+        with Path(path).open("rb") as file:
+            return _text_of(file.read(largest + 1), path, largest)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
+def read_standard_input(largest: int) -> str:
+    if sys.stdin is None:
+        raise InputError("cannot read stdin: it is closed")
+    try:
+        return _text_of(sys.stdin.buffer.read(largest + 1), "stdin", largest)
+    except OSError as error:
+        raise InputError(f"cannot read stdin: {error.strerror}") from None
+
+
 def decode(data: bytes, name: str) -> str:
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None) or _unmarked(data)
-    text = data.decode(encoding, "replace") if encoding else _narrow(data)
+    """A byte that fits no character, as in a log or in a comment from a Windows code page, becomes U+FFFD."""
+    text = data.decode(detect_encoding(data), "replace")
     sample = text[:_SAMPLE]
     if sum(map(sample.count, _CONTROLS)) * 50 > len(sample):
-        raise InputError(
-            f"{name} is binary, not text. podtug reads kubectl output (describe, get, events), logs, YAML and JSON."
-        )
+        raise InputError(f"{name} is binary, not text. podtug reads UTF-8, and UTF-16 with its byte order mark.")
     return text
 
 
-def _unmarked(data: bytes) -> str | None:
-    # The rule of a box, U+2500, has its zero byte on the other side from a letter's, so it gets no vote.
-    sample = data[:_SAMPLE].replace(b"\x00%\x00%", b"")
-    columns = (sample[start::4] for start in range(4))
-    return _ZEROS.get(tuple(column.count(0) * 3 > len(column) for column in columns))
-
-
-def _narrow(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        # UTF-8 that was cut inside a character still has whole ones; text in a code page has next to none.
-        text = data.decode(errors="replace")
-        broken = text.count("\ufffd")
-        whole = len(text) - len(text.encode("ascii", "ignore")) - broken
-        return text if whole >= broken else data.decode("cp1252", "replace")
+def _text_of(data: bytes, name: str, largest: int) -> str:
+    if len(data) > largest:
+        raise InputError(f"{name} is over the limit of {largest // MIB} MiB")
+    return without_surroundings(decode(data, name))

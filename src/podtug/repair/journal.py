@@ -13,7 +13,9 @@ from msgspec import Struct
 from podtug.clients.objects import Raw
 from podtug.clients.resources import RESOURCES
 from podtug.errors import InputError
+from podtug.limits import LARGEST_JOURNAL
 from podtug.model.message import Ref
+from podtug.read.decoding import read_text
 from podtug.repair.changes import Create, Patch
 
 SCHEMA = 1
@@ -52,15 +54,13 @@ def default_path() -> Path:
 
 
 def read_journal(path: Path) -> Journal:
+    data = read_text(str(path), LARGEST_JOURNAL)
     try:
-        data = path.read_bytes()
         if (schema := msgspec.json.decode(data, type=_Version).schema) > SCHEMA:
             raise InputError(f"{path} is a journal of schema {schema}, and this podtug reads {SCHEMA}. Upgrade podtug.")
         journal = msgspec.json.decode(data, type=Journal)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (msgspec.DecodeError, UnicodeError):
-        raise InputError(f"{path} is not a journal that `podtug fix` wrote") from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not a journal that `podtug fix` wrote: {error}") from None
     if unknown := [each.target.kind for each in journal.entries if each.target.kind not in RESOURCES]:
         raise InputError(f"{path} names the kind {unknown[0]}, which this podtug does not know")
     return journal

@@ -29,10 +29,12 @@ def from_docker_config(path: str) -> tuple[Login, ...]:
     text = read_text(path)
     try:
         msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        raise InputError(f"{path} is not JSON, so it is no docker config") from None
-    _, found = read_docker_config(CONFIG_TYPE, {CONFIG_KEY: text.encode()})
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON, so it is no docker config: {error}") from None
+    config, found = read_docker_config(CONFIG_TYPE, {CONFIG_KEY: text.encode()})
     logins = tuple(trimmed(each) for each in found if each.password)
+    if not logins and config.defect:
+        raise InputError(f"{path} {config.defect.detail.removeprefix(f'has a {CONFIG_KEY} that ')}")
     if not logins:
         raise InputError(f"{path} holds no password. With a credsStore, Docker keeps them elsewhere.")
     return logins

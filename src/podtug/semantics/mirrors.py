@@ -9,7 +9,12 @@ from msgspec import Struct
 
 from podtug.errors import InputError
 from podtug.semantics.references import ImageRef, strict_parse_error
+from podtug.semantics.toml_documents import load_toml
 
+_TOP_LEVEL_KEYS = {
+    *("registry", "registries", "unqualified-search-registries", "short-name-mode", "aliases"),
+    *("credential-helpers", "additional-layer-store-auth-helper"),
+}
 _OPENSHIFT_LISTS = {
     "ImageContentSourcePolicy": ("repositoryDigestMirrors", "digest-only"),
     "ImageDigestMirrorSet": ("imageDigestMirrors", "digest-only"),
@@ -62,12 +67,13 @@ class _MirrorSet(Struct, rename="camel"):
 
 
 def rules_from_registries_conf(text: str, source: str) -> list[MirrorRule]:
-    import tomllib
-
+    document = load_toml(text, source)
+    if document and not document.keys() & _TOP_LEVEL_KEYS:
+        raise InputError(f"{source} is not a registries.conf: it has no [[registry]], nor any other key of one")
     try:
-        tables = msgspec.convert(tomllib.loads(text), _RegistriesConf).registry
+        tables = msgspec.convert(document, _RegistriesConf).registry
         return [_rule_from_table(table, source) for table in tables]
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+    except (ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{source} is not a valid registries.conf: {error}") from None
 
 

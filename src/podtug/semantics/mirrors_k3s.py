@@ -7,9 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from podtug.errors import InputError
+from podtug.semantics.mirrors import rules_from_registries_conf
 from podtug.semantics.references import ImageRef, strict_parse_error
+from podtug.semantics.yaml_documents import load_settings
 
-_TOP_LEVEL_KEY = re.compile(r"""(?m)^\{?\s*+["']?(?:mirrors|configs)["']?[ \t]*+:""")
+_TOP_LEVEL_KEY = re.compile(r"""(?m)^(?:\{\s*+|[ \t]*+)["']?(?:mirrors|configs)["']?[ \t]*+:""")
 _GROUP = re.compile(r"\$(?:(\$)|\{(\w+)\}|(\w+))")
 
 
@@ -43,15 +45,11 @@ def is_k3s(text: str) -> bool:
 
 
 def read_k3s(text: str, source: str) -> K3sRegistries:
-    import yaml
-
+    settings = load_settings(text, source)
     try:
-        read = msgspec.convert(_without_blanks(yaml.load(text, yaml.BaseLoader), depth=3), K3sRegistries)
-    except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
-        # YAML's own message quotes the line, which may hold a password.
-        mark = getattr(error, "problem_mark", None)
-        where = f"{source}:{mark.line + 1}" if mark else source
-        raise InputError(f"{where} is not a valid registries.yaml.") from None
+        read = msgspec.convert(_as_text(settings), K3sRegistries)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{source} is not a valid registries.yaml: {error}") from None
     return K3sRegistries(
         {host: K3sMirror([*map(_bare, each.endpoint)], each.rewrite) for host, each in read.mirrors.items()},
         {host: {part: {} for part in ("auth", "tls") if part in each} for host, each in read.configs.items()},
@@ -59,14 +57,18 @@ def read_k3s(text: str, source: str) -> K3sRegistries:
 
 
 def without_logins(text: str, source: str) -> str:
-    """A file of mirror rules as it may be kept. Only that of k3s can hold credentials."""
-    return msgspec.json.encode(read_k3s(text, source)).decode() if is_k3s(text) else text
+    """A file of mirror rules as it may be kept, once it is known to be one. Only that of k3s can hold credentials."""
+    if is_k3s(text):
+        return msgspec.json.encode(read_k3s(text, source)).decode()
+    rules_from_registries_conf(text, source)
+    return text
 
 
-def _without_blanks(value: object, depth: int) -> object:
-    if not (depth and isinstance(value, dict)):
-        return value
-    return {key: _without_blanks(each, depth - 1) for key, each in value.items() if each not in ("", "null", "~")}
+def _as_text(value: object) -> object:
+    """k3s takes a number for text, and a key with nothing under it for one left out."""
+    if isinstance(value, dict):
+        return {key: _as_text(each) for key, each in value.items() if each is not None}
+    return [*map(_as_text, value)] if isinstance(value, list) else str(value)
 
 
 def _bare(endpoint: str) -> str:
@@ -82,5 +84,5 @@ def _replace(pattern: str, template: str, path: str) -> str:
 
     try:
         return re.sub(pattern, expand, path)
-    except (re.error, OverflowError):
+    except (re.error, OverflowError, RecursionError):
         return path

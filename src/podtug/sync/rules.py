@@ -6,14 +6,13 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 import msgspec
-import yaml
 from msgspec import Struct, field
 
 from podtug.errors import InputError
 from podtug.model.message import Ref
 from podtug.read.decoding import read_text
-from podtug.read.yaml_documents import load_documents
 from podtug.semantics.selectors import parse_selector, selects
+from podtug.semantics.yaml_documents import load_settings
 
 VERSION = 1
 _NAME = r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?"
@@ -79,14 +78,9 @@ def matches(name: str, globs: tuple[str, ...]) -> bool:
 
 
 def read_config(path: str) -> list[Rule]:
-    documents = list(load_documents(text := read_text(path), path))
-    if error := next((each.error for each in documents if each.error), None):
-        raise InputError(error)
-    if len(documents) != 1 or not isinstance(content := documents[0].value, dict):
-        raise InputError(f"{path} must be one YAML document, with `version: {VERSION}` and a list of `rules`")
+    content = load_settings(read_text(path), path)
     if content.get("version") != VERSION:
-        raise InputError(f"{path} must have `version: {VERSION}`, which is the one that this podtug reads")
-    _refuse_repeated_keys(text, path)
+        raise InputError(f"{path} must be one YAML document, with `version: {VERSION}` and a list of `rules`")
     try:
         rules = [each.checked() for each in msgspec.convert(content, _Config).rules]
     except (msgspec.ValidationError, InputError) as error:
@@ -97,17 +91,3 @@ def read_config(path: str) -> list[Rule]:
     if count > 1:
         raise InputError(f"{path}: two rules would each remove the other's copies of {owner}. Give each a `name`")
     return rules
-
-
-def _refuse_repeated_keys(text: str, path: str) -> None:
-    """YAML would keep the last, and a scope that is lost so has its copies removed."""
-    waiting = list(yaml.compose_all(text, yaml.SafeLoader))
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, yaml.SequenceNode):
-            waiting += node.value
-        elif isinstance(node, yaml.MappingNode):
-            keys = [key.value for key, _ in node.value]
-            if twice := next((key for key in keys if keys.count(key) > 1), None):
-                raise InputError(f"{path}:{node.start_mark.line + 1}: {twice} is given twice")
-            waiting += (value for _, value in node.value)

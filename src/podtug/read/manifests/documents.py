@@ -8,20 +8,22 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from podtug.limits import MAX_DEPTH, MOST_BROKEN_DOCUMENTS, TOO_DEEP
 from podtug.model.meta import Origin
 from podtug.read.manifests.files import File
 from podtug.read.objects import Raw, expand
-from podtug.read.yaml_documents import Document, load_documents
+from podtug.semantics.yaml_documents import Document, load_documents
 
-_PROMPT = (
-    r"(?:\(\S+\) )?(?:PS [^>\n]*>|\[[^\]\n]*@[^\]\n]*\][$#]|[\w.@~/:-]*[$%\u276f\u279c>]|\S+@\S+(?: \S+)? ?[$%#]) "
-)
-_CHATTER = r"(?:WARNING|Warning|Pulled|Digest): |\w+\.go:\d+: "  # what helm prints before the manifests
-_PREAMBLE = rf"(?:[ \t]*\n|(?:{_PROMPT}|{_CHATTER})(?:.*\\\n)*.*\n)*"
 _HELM_ACTION = r"(?m)^[^#\n]*?\{\{(?:-|[^{}\n]{0,200}?(?:\.(?:Values|Release|Chart|Capabilities)\b|\binclude ))"
 _UNRENDERED = "this is a Helm template that has not been rendered; check what `helm template` prints instead"
 _TOOL_FILE = r"(?i)(?:chart|kustomization|(?:.*[-._])?values(?:[-._].*)?)\.(?:ya?ml|json)"
-_ITEMS = r'\s*"?items"?: *\[?\s*\n( *)[-{]'
+_HEAD_KEY = r"""(?m)(?:^[\ufffd\xa0>]*+|^- |["{])(apiVersion|kind)"?:"""
+_RUN_TOGETHER = "a second object begins with no --- above it, so kubectl would apply only the last"
+_TOO_DEEP = f"cannot be read: {TOO_DEEP}"
+_ESCAPE = (
+    r"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>ud[89a-f][0-9a-f]{2}))"  # half of a surrogate pair is no text
+)
+_ITEMS = r'"?items"?: *\[?\s*\n( *)[-{]'
 
 
 class Found(NamedTuple):
@@ -31,41 +33,47 @@ class Found(NamedTuple):
 
 class Splitter:
     def __init__(self, file: File) -> None:
-        self._file = file
-        text = file.text.replace("\r\n", "\n")
-        preamble = next(re.finditer(_PREAMBLE, text))[0]
-        self._text = "\n" * preamble.count("\n") + text[len(preamble) :]
+        self._file, self._text = file, file.text
+        self._refusals = 0
         self.found: list[Found] = []
         self.errors: list[str] = []
 
     def split(self) -> None:
-        documents = list(self._documents())
+        documents = self._documents()
         if self._is_for_another_tool(documents):
             return
         for document in documents:
-            if why := document.error or _why_no_object(document.value):
+            repeated = {each.key: each.line for each in reversed(document.repeats) if each.is_top_level}
+            if document.fault:
+                self._refuse(document.line, f"this document {document.fault}")
+            elif why := _why_no_object(document.value):
                 self._refuse(document.line, why)
             else:
+                if repeated.keys() >= {"kind", "metadata"}:
+                    self._refuse(min(repeated.values()), _RUN_TOGETHER)
                 self._add(document)
+        if self._refusals >= MOST_BROKEN_DOCUMENTS:
+            self.errors.append(f"{self._file.name}: podtug gave up after {MOST_BROKEN_DOCUMENTS} broken documents")
 
-    def _documents(self) -> Iterator[Document]:
-        if re.match(r'\s*(?:\[\s*)?\{\s*"', self._text) and "\n---" not in self._text:
-            documents = list(_json_documents(self._text))
-            # JSON with comments is YAML.
-            if not documents[-1].error or self._file.name.endswith(".json") or self._is_broken_as_yaml():
-                yield from documents
-                return
-        for document in load_documents(self._text, ""):
-            yield document._replace(error=_without_place(document.error)) if document.error else document
-
-    def _is_broken_as_yaml(self) -> bool:
-        return any(each.error for each in load_documents(self._text, ""))
+    def _documents(self) -> list[Document]:
+        as_yaml = load_documents(self._text)
+        if not re.match(r'\s*+(?:\[\s*+)?\{\s*+"', self._text) or "\n---" in self._text:
+            return _until_hopeless(as_yaml)
+        documents = _until_hopeless(_json_documents(self._text))
+        if not documents[-1].fault or self._file.name.endswith(".json"):
+            return documents
+        lenient = _until_hopeless(as_yaml)  # JSON with comments is YAML
+        return documents if any(each.fault for each in lenient) else lenient
 
     def _is_for_another_tool(self, documents: list[Document]) -> bool:
         heads = [{"apiVersion", "kind"} & each.value.keys() for each in documents if isinstance(each.value, dict)]
+        if {"apiVersion", "kind"} in heads:
+            return False
+        written = set(re.findall(_HEAD_KEY, self._text))
         if re.fullmatch(_TOOL_FILE, Path(self._file.name).name):
-            return {"apiVersion", "kind"} not in heads
-        return not (self._file.is_named or re.search(r"""(?m)(?:^|["{])(?:apiVersion|kind)"?:""", self._text))
+            return not (len(written) == 2 and any(each.fault for each in documents))
+        is_broken_object = any(each.fault for each in documents) and "apiVersion" in self._text
+        return not (self._file.is_named or written or is_broken_object)
 
     def _add(self, document: Document) -> None:
         value = document.value
@@ -98,6 +106,9 @@ class Splitter:
             self.found.append(Found(raw, Origin(self._file.name, line)))
 
     def _refuse(self, line: int, why: str) -> None:
+        self._refusals += 1
+        if self._refusals > MOST_BROKEN_DOCUMENTS:
+            return
         if not re.search(_HELM_ACTION, self._document_at(line)):
             self.errors.append(f"{self._file.name}:{line}: {why}")
         elif not any(each.endswith(_UNRENDERED) for each in self.errors):
@@ -139,12 +150,17 @@ def _why_no_object(value: Any) -> str:
     return "" if has_kind else "this is no Kubernetes object, as it has no kind"
 
 
-def _without_place(error: str) -> str:
-    why = re.sub(r"^(?:The YAML document at )?:\d+ ", "this document ", error)
-    return why.removesuffix(".")
+def _until_hopeless(documents: Iterator[Document]) -> list[Document]:
+    read, broken = [], 0
+    for document in documents:
+        read.append(document)
+        if (broken := broken + bool(_why_no_object(document.value))) == MOST_BROKEN_DOCUMENTS:
+            break
+    return read
 
 
 def _json_documents(text: str) -> Iterator[Document]:
+    text = re.sub(_ESCAPE, lambda escape: r"\ufffd" if escape["lone"] else escape[0], text)  # as Go does
     decoder, gap = json.JSONDecoder(), re.compile(r"\S")
     line, start, end = 1, 0, 0
     while mark := gap.search(text, end):
@@ -152,12 +168,24 @@ def _json_documents(text: str) -> Iterator[Document]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            yield Document(None, error.lineno, f"this document is not valid JSON: {error.msg.removesuffix(' at')}")
+            yield Document(None, error.lineno, f"is not valid JSON: {error.msg.removesuffix(' at')}")
             # The next document of a stream begins in the first column.
             if (end := text.find("\n{", max(error.pos - 1, start))) < 0:
                 return
-        except (RecursionError, ValueError):
-            yield Document(None, line, "this document is nested too deeply, or holds a number that is too long")
+        except RecursionError:
+            yield Document(None, line, _TOO_DEEP)
+            return
+        except ValueError:
+            yield Document(None, line, "cannot be read: it holds a number that is too long")
             return
         else:
-            yield Document(value, line)
+            yield Document(None, line, _TOO_DEEP) if _is_too_deep(value) else Document(value, line)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        members = (each for parent in level for each in (parent.values() if type(parent) is dict else parent))
+        if not (level := [each for each in members if type(each) in (dict, list)]):
+            return False
+    return True

@@ -1,15 +1,16 @@
 """The text of each file that `-f` names or holds."""
 
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from podtug.errors import InputError
-from podtug.read.decoding import decode, read_text
+from podtug.limits import LARGEST_MANIFEST
+from podtug.read.decoding import read_standard_input, read_text
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 class File(NamedTuple):
@@ -21,15 +22,20 @@ class File(NamedTuple):
 def read_files(path: str, errors: list[str]) -> Iterator[File]:
     """A path that cannot be read is a bad call. Within a folder, it is one more of the `errors`."""
     if path == "-":
-        yield File("stdin", decode(sys.stdin.buffer.read(), "stdin"), is_named=True)
-    elif not Path(path).is_dir():
-        yield File(path, read_text(path), is_named=True)
+        yield File("stdin", read_standard_input(LARGEST_MANIFEST), is_named=True)
+    elif not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        yield File(path, read_text(path, LARGEST_MANIFEST), is_named=True)
     else:
         for name in _walk(path, errors):
             try:
-                yield File(name, read_text(name), is_named=False)
+                yield File(name, read_text(name, LARGEST_MANIFEST), is_named=False)
             except InputError as error:
                 errors.append(f"{name}:1: {error}")
+
+
+def may_be_a_patch(name: str) -> bool:
+    """Whether a kustomization stands beside the file or above it, so that its objects need not be whole."""
+    return any(os.path.isfile(folder / each) for folder in Path(name).parents for each in _KUSTOMIZATIONS)  # noqa: PTH113
 
 
 def _walk(top: str, errors: list[str]) -> Iterator[str]:

@@ -6,13 +6,13 @@ from functools import cache
 from msgspec.structs import replace
 
 from podtug.model.cluster import MIRROR_KINDS, Definition
-from podtug.model.meta import Object
+from podtug.model.meta import Object, Origin
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import Workload
 from podtug.read.manifests.custom import mention, search
 from podtug.read.manifests.documents import Found, Splitter
-from podtug.read.manifests.files import read_files
-from podtug.read.manifests.shapes import wrong_shape
+from podtug.read.manifests.files import may_be_a_patch, read_files
+from podtug.read.manifests.shapes import lacks_containers, stray_key, wrong_quantity, wrong_shape
 from podtug.read.objects import STRUCTS, Raw, read_object
 from podtug.semantics.apis import is_builtin_group
 
@@ -52,9 +52,14 @@ def read_manifests(paths: Iterable[str], namespace: str) -> Manifests:
     reader = _Reader(manifests, namespace)
     # Definitions first, as they tell the scope of the others.
     definitions = {id(each): reader.read(each) for each in found if each.raw["kind"] == "CustomResourceDefinition"}
-    read = (definitions[id(each)] if id(each) in definitions else reader.read(each) for each in found)
-    manifests.objects = [each for each in read if each]
+    manifests.objects = [definitions.get(id(each)) or reader.read(each) for each in found]
     return manifests
+
+
+def _missing_part(item: Object, origin: Origin) -> str:
+    if lacks_containers(item) and (origin.file == "stdin" or not may_be_a_patch(origin.file)):
+        return "it has no containers, as when a file is cut short or has lost its indentation"
+    return ""
 
 
 class _Reader:
@@ -62,20 +67,13 @@ class _Reader:
         self._manifests, self._namespace = manifests, namespace
         self._scopes: dict[tuple[str, str], str] = {}
 
-    def read(self, found: Found) -> Object | None:
-        try:
-            return self._read(found)
-        except RecursionError:
-            self._manifests.errors.append(f"{found.origin}: this object is nested too deeply")
-            return None
-
-    def _read(self, found: Found) -> Object:
+    def read(self, found: Found) -> Object:
         manifests, (raw, origin) = self._manifests, found
         group = str(raw.get("apiVersion") or "").rpartition("/")[0]
-        if why := wrong_shape(raw):
+        placed = raw | {"metadata": self._placed(raw["metadata"], group, raw["kind"])}
+        item = read_object(manifests.snapshot, placed, origin)
+        if why := wrong_shape(raw) or stray_key(raw, item) or wrong_quantity(item) or _missing_part(item, origin):
             manifests.errors.append(f"{origin}: the API server would refuse this object: {why}")
-        raw = raw | {"metadata": self._placed(raw["metadata"], group, raw["kind"])}
-        item = read_object(manifests.snapshot, raw, origin)
         for value in item.metadata.annotations.values():
             mention(value, manifests.mentioned)
         if isinstance(item, Definition):

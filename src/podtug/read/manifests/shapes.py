@@ -6,8 +6,11 @@ from typing import Any
 import msgspec
 
 from podtug.model.meta import Object
+from podtug.model.pod import Pod, PodSpec
 from podtug.model.secret import ConfigMap, Secret
+from podtug.model.workload import Workload
 from podtug.read.objects import Raw, struct_for
+from podtug.semantics.quantities import parse_quantity
 
 _WORDS = {
     "str": "text",
@@ -17,6 +20,8 @@ _WORDS = {
     "array": "a list",
     "object": "a mapping",
 }
+_GROUP_APIS = ("podtug.io/", "qos-scheduler.siemens.com/")
+_OF_A_GROUP = {"members", "channels", "topology", "links", "paths", "workloads", "minMember"}
 
 
 class _WithData(Object):
@@ -36,6 +41,35 @@ def wrong_shape(raw: Raw) -> str:
     path = f"each value of {parts[3].removesuffix('[...]')}" if parts[3].endswith("[...]") else parts[3]
     advice = "; put it in quotes" if wanted == ["text"] and parts[2] in ("int", "float", "bool") else ""
     return f"{path} must be {' or '.join(wanted)}, not {_WORDS.get(parts[2], parts[2])}{advice}"
+
+
+def wrong_quantity(item: Object) -> str:
+    """The rules pass over a request that they cannot read, so its pod would seem to fit anywhere."""
+    for container in _pod_spec(item).all_containers:
+        for resource, value in (*container.resources.requests.items(), *container.resources.limits.items()):
+            try:
+                parse_quantity(value)
+            except ValueError as error:
+                return f"container {container.name}, {resource}: {error}"
+    return ""
+
+
+def stray_key(raw: Raw, item: Object) -> str:
+    """A field of the spec that has lost its indentation would be passed over, and with it a limit or a constraint."""
+    if isinstance(item, Pod | Workload):
+        of_the_spec = set(item.spec.__struct_encode_fields__)
+    else:
+        of_the_spec = _OF_A_GROUP if item.api_version.startswith(_GROUP_APIS) else set()
+    return next((f"{key} stands beside spec, and belongs under it" for key in raw if key in of_the_spec), "")
+
+
+def lacks_containers(item: Object) -> bool:
+    return isinstance(item, Pod | Workload) and not _pod_spec(item).containers
+
+
+def _pod_spec(item: Object) -> PodSpec:
+    holder = item.template if isinstance(item, Workload) else item if isinstance(item, Pod) else None
+    return holder.spec if holder else PodSpec()
 
 
 def _complaint(raw: Raw, struct: type[Object]) -> str:

@@ -1,5 +1,8 @@
 """Reads what people paste: kubectl output, logs and objects, damaged on the way and set amid prose."""
 
+import re
+
+from podtug.model.report import Unseen
 from podtug.model.snapshot import Snapshot
 from podtug.read.paste.cleaning import clean
 from podtug.read.paste.documents import read_documents
@@ -11,3 +14,6 @@ def read_paste(text: str, source: str, snapshot: Snapshot) -> None:
     paste = clean(text, source)
     spans = read_documents(paste.text, snapshot, paste.origin_at)
     Reader(paste.without(spans), snapshot).read()
+    if re.search(r"\ufffd(?!\[)", text):  # before a bracket, it was the escape of a colour code
+        why = "they are not valid UTF-8, as when the text was saved in a Windows code page"
+        snapshot.unseen.append(Unseen(what=f"some characters of {source}", why=why, how="Save it as UTF-8."))

@@ -21,6 +21,7 @@ _PLAIN = {
     "\r": "\n",
 }
 _COLOUR = r"(?:[\x1b␛\ufffd]|\\(?:x1b|033|u001b))\[[\d;?]{0,24}[A-Za-z]|\[\d\d?(?:;\d{1,3}){0,5}m(?!\])"
+_LOST_QUOTES = r"(?<![^ \n=(\[\\])\ufffd([^\s\ufffd][^\n\ufffd]{0,600}+)\ufffd"
 _FENCE = r"(?:```++|~~~++)(?:[\w-]{1,16}+(?=[ ]*+(?:\n|$))|(?:ya?ml|json|(?:ba)?sh|shell|console|te?xt|log)(?=\s))?"
 _BORDERS = ("│", "|")
 _CORNERS = tuple("┌└├╭╰╔╚┏┗")
@@ -67,7 +68,9 @@ def _plain(text: str) -> str:
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
     for odd, plain in _PLAIN.items():
         text = text.replace(odd, plain)
-    return re.sub(_COLOUR, "", text)
+    text = re.sub(_COLOUR, "", text)
+    # What an encoding lost was most often a pair of curly quotes, or else a no-break space.
+    return re.sub(_LOST_QUOTES, r'"\1"', text).replace("\ufffd", " ") if "\ufffd" in text else text
 
 
 def _ending(line: Line, wrapped: bool) -> str:

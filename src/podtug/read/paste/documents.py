@@ -15,7 +15,7 @@ from podtug.read.paste.entries import ELISION, is_camel_case
 from podtug.read.paste.flow import Reading, read_flow
 from podtug.read.paste.renest import renest
 from podtug.read.paste.shapes import known_keys
-from podtug.read.yaml_documents import load_documents
+from podtug.semantics.yaml_documents import AliasBudget, load_documents
 
 _POD_SPEC_KEYS = ("containers", "initContainers", "imagePullSecrets", "affinity", "tolerations", "nodeSelector")
 _POD_STATUS_KEYS = ("containerStatuses", "initContainerStatuses")
@@ -46,7 +46,7 @@ def read_documents(text: str, snapshot: Snapshot, origin_at: Callable[[int], Ori
 
 
 def _find(text: str) -> Iterator[tuple[int, Reading]]:
-    starts = re.compile(_START)
+    starts, budget = re.compile(_START), AliasBudget()
     position = tried_until = 0
     while match := starts.search(text, position):
         start, path = match.start(), _PATHS[match["key"]]
@@ -57,7 +57,7 @@ def _find(text: str) -> Iterator[tuple[int, Reading]]:
             if start >= tried_until:  # parsing a broken block again from each of its keys would take quadratic time
                 lines, tried_until = _block(text, start)
                 # Where re-nesting gets further, the lines were damaged.
-                if tried_until >= reading.end and (parsed := _parse(lines, tried_until)):
+                if tried_until >= reading.end and (parsed := _parse(lines, tried_until, budget)):
                     reading = _under(path, parsed)
         yield start, reading
         position = max(reading.end, match.end())
@@ -100,11 +100,11 @@ def _is_member(content: str, keys: set[str]) -> bool:
     return True
 
 
-def _parse(lines: list[str], end: int) -> Reading | None:
+def _parse(lines: list[str], end: int, budget: AliasBudget) -> Reading | None:
     """The block as YAML, unless it is flattened, has lost its indentation or has run on into other text."""
     if not any(line.startswith(" ") for line in lines):
         return None
-    document = next(load_documents("\n".join(lines) + "\n", ""), None)
+    document = next(load_documents("\n".join(lines) + "\n", budget=budget), None)
     if document is None or not isinstance(document.value, dict) or _has_run_on(document.value):
         return None
     is_elided = any(re.match(rf"#[#\s]*+{ELISION}", line) for line in lines)

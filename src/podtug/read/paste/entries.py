@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from podtug.read.paste.flow import QUOTED, read_flow, unquote
 from podtug.read.paste.shapes import known_keys
-from podtug.read.yaml_documents import plain_scalar
+from podtug.semantics.yaml_documents import plain_scalar
 
 ELISION = r"(?:\.{3,}+|…|[\[(<](?:\.{3,}+|…|snip\w*+)[\])>])"
 _KEY = r"(?P<dash>-\s++)?(?P<key>[\w.][\w./-]{0,316}+|f:\S{1,200}?|k:\{\S{1,200}?\}):(?=\s|\Z)"
@@ -106,7 +106,7 @@ def _opening() -> re.Pattern[str]:
     item = rf"-\s++(?:{QUOTED}|\S++(?<!:))\s*?"
     return re.compile(
         rf"\s*+(?P<block>[|>][-+]?\s++)?"
-        rf"(?:(?P<quoted>{QUOTED})|(?P<flow>[{{\[])(?!\.\.\.|\{{)|(?P<items>{item}(?:\s++{item})*+))?"
+        rf"(?:(?P<quoted>{QUOTED})|(?P<flow>\[|\{{(?!\{{))(?!\.\.\.)|(?P<items>{item}(?:\s++{item})*+))?"
     )
 
 

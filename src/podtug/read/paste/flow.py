@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from podtug.read.yaml_documents import MAX_DEPTH, plain_scalar
+from podtug.limits import MAX_DEPTH
+from podtug.semantics.yaml_documents import plain_scalar
 
 QUOTED = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^']++|'')*+'"""
 _JSON_WORD = r"-?\d[\d.eE+-]*+(?![^\s,\]}])|true|false|null"

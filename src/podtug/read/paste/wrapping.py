@@ -8,6 +8,7 @@ from podtug.read.paste.records import starts_record
 from podtug.read.paste.words import Words
 
 _NARROWEST = 38
+_DEEP_INDENT = 8
 _STRUCTURE = (
     r"```|~~~|---$|\.\.\.$|[$#] |[\w.-]{1,40}@[\w.-]{1,60}:\S{0,80}[$#] |\[[\w.-]{1,40}@"
     r"|(?:apiVersion|kind|metadata|spec|status|data|stringData|type|subjects|roleRef|rules|items|secrets):(?: \S+)?$"
@@ -54,7 +55,7 @@ def _full(lines: list[Line], among: range) -> list[int]:
 
 def _may_continue(lines: list[Line], index: int) -> bool:
     text = lines[index].text
-    if not text or re.match(_STRUCTURE, text):
+    if not text or re.match(_STRUCTURE, text) or _is_aligned(text, lines[index - 1].text):
         return False
     # The start of a record may itself be wrapped.
     ahead = text[:300]
@@ -64,6 +65,12 @@ def _may_continue(lines: list[Line], index: int) -> bool:
         ahead += following.text[:300]
     after = "" if text[0] == " " else lines[index - 1].text[-300:]
     return not any(starts_record(each.lstrip(" \t*`"), after) for each in {text[:300], ahead})
+
+
+def _is_aligned(line: str, above: str) -> bool:
+    """Whether both begin in the same deep column, as the labels of a description do. A window would not see to that."""
+    indent = len(line) - len(line.lstrip(" "))
+    return len(line) > indent >= _DEEP_INDENT and indent == len(above) - len(above.lstrip(" "))
 
 
 def _cut_mid_word(lines: list[Line], among: range, full: list[int]) -> set[int]:

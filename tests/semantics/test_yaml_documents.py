@@ -1,6 +1,6 @@
 import pytest
 
-from podtug.read.yaml_documents import load_documents
+from podtug.semantics.yaml_documents import load_documents
 
 
 def test_values_read_as_kubernetes_reads_them():
@@ -11,8 +11,8 @@ def test_values_read_as_kubernetes_reads_them():
 def test_a_broken_document_does_not_stop_the_others():
     first, broken, last = load_documents("# note\na: 1\n---\nb: 1\nc: d: hunter2\n---\n---\ne: 1\n", "f")
     assert [first.line, broken.line, last.line] == [2, 5, 8]
-    assert broken.error.startswith("f:5 is not valid YAML")
-    assert "hunter2" not in broken.error
+    assert broken.fault.startswith("is not valid YAML")
+    assert "hunter2" not in broken.fault
     assert last.value == {"e": 1}
 
 
@@ -37,4 +37,4 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
 )
 def test_refusals_say_why(text, why):
     (document,) = load_documents(text, "f")
-    assert why in document.error
+    assert why in document.fault
