@@ -3,11 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 import click
-import msgspec
 
-from podtug.cli.durations import seconds
-from podtug.cli.output import write
-from podtug.cli.sources import Sources, context_options, progress_line
+from podtug.cli.flags import context_options, duration_option, manifest_options, output_option
+from podtug.cli.output import tell, write, write_json
+from podtug.cli.sources import Sources, progress_line
 from podtug.errors import InputError
 from podtug.model.snapshot import Snapshot
 
@@ -16,12 +15,9 @@ if TYPE_CHECKING:
 
 
 @click.command(short_help="Place a group under limits on delay and bandwidth.")
-@click.option("-f", "--filename", "paths", multiple=True, required=True, metavar="PATH",
-              help="Groups, their workloads and a topology; - is standard input.")  # fmt: skip
-@click.option("-n", "--namespace", help="The namespace of objects that name none.")
-@click.option("--time-limit", default="5s", callback=seconds, metavar="DURATION", show_default=True,
-              help="How long to search.")  # fmt: skip
-@click.option("-o", "--output", type=click.Choice(["terminal", "json", "html"]), default="terminal", help="The format.")
+@manifest_options("Groups, their workloads and a topology", required=True)
+@duration_option("--time-limit", "How long to search", "5s")
+@output_option("json", "html")
 @context_options
 def plan(time_limit: float, output: str, **flags: Any) -> int:
     """Works out where a group's pods should run. It changes nothing, and exits with 1 if it finds no plan.
@@ -31,25 +27,26 @@ def plan(time_limit: float, output: str, **flags: Any) -> int:
     \b
     Examples:
       podtug plan -f examples/plant.yaml
+      podtug plan -f examples/plant.yaml -o html > plan.html
       podtug plan -f application.yaml -f topology.yaml --time-limit 30s -o json
     """
     from podtug.groups import files, wording
-    from podtug.report.redact import safe_data, safe_text
+    from podtug.report.redact import safe_data
     from podtug.solver.solve import solve
 
     warnings: list[str] = []
     problem = files.problem_of(*_read(Sources(**flags)), warnings)
     for each in warnings:
-        click.echo(f"podtug: {safe_text(each)}", err=True)
+        tell(f"podtug: {each}")
     answer = solve(problem, time_limit)
     document = safe_data(wording.as_json(problem, answer, warnings))
     if output == "html":
         from podtug.report.html import render_plan
 
-        links = safe_data([(each.source, each.target) for each in problem.network.links])
-        write(render_plan(document, links, wording.channel_rows(document)))
+        topology = safe_data(wording.as_topology(problem, answer))
+        write(render_plan(document, topology, wording.channel_rows(document)))
     elif output == "json":
-        write(msgspec.json.format(msgspec.json.encode(document)).decode())
+        write_json(document)
     else:
         write(wording.as_text(document))
     return 0 if answer.solution else 1

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from podtug.diagnose.case import Case
 from podtug.diagnose.cases import open_cases
 from podtug.diagnose.causes import RULES
 from podtug.diagnose.focus import focus_test
+from podtug.diagnose.history import events_of
+from podtug.diagnose.progress import trace
 from podtug.diagnose.ranking import write_report
 from podtug.model.report import Report
 from podtug.model.snapshot import Snapshot
@@ -28,4 +32,7 @@ def apply_rules(cases: list[Case]) -> None:
 
 
 def diagnose(snapshot: Snapshot, judge: Judge | None = None) -> Report:
-    return write_report(snapshot, examine(snapshot, judge))
+    cases = examine(snapshot, judge)
+    report = write_report(snapshot, cases)
+    traced = list(trace(report.findings, cases))
+    return replace(report, findings=tuple(finding for finding, _ in traced), events=events_of(traced, cases))

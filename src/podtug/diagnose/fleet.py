@@ -13,4 +13,5 @@ def combine(reports: list[tuple[str | None, Report]]) -> Report:
         summary=" ".join(f"{name or 'Unnamed cluster'}: {report.summary}" for name, report in reports),
         findings=tuple(sorted(findings, key=lambda finding: IMPACTS.index(finding.impact))),
         unseen=tuple(dict.fromkeys(each for _, report in reports for each in report.unseen)),
+        events=tuple(each for _, report in reports for each in report.events),
     )

@@ -1,10 +1,11 @@
 """A plan, for a person and for a program."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from podtug.diagnose.words import counted
+from podtug.report.pages.topology import Line, Topology
 from podtug.report.table import table
 from podtug.solver.network import Link, Path, delay_of
 from podtug.solver.problem import Answer, Problem, load_of, points
@@ -90,6 +91,30 @@ def channel_rows(plan: dict[str, Any]) -> list[tuple[str, ...]]:
         )
         for each in plan["channels"]
     ]
+
+
+def as_topology(problem: Problem, answer: Answer) -> Topology:
+    """The nodes and links, for a drawing. Both ways of a link are one line, which shows the busier."""
+    solution = answer.solution
+    load = load_of(problem, solution) + Counter(problem.load) if solution else Counter()
+    ways: dict[frozenset[str], list[Link]] = defaultdict(list)
+    for link in problem.network.links:
+        if link.source != link.target:
+            ways[frozenset((link.source, link.target))].append(link)
+    lines = [_line(links, load) for links in ways.values()]
+    return Topology(nodes=list(problem.cluster.nodes), lines=lines)
+
+
+def _line(links: list[Link], load: Counter[Link]) -> Line:
+    busiest = max(links, key=lambda each: (load[each] / (each.bandwidth or 1), load[each]))
+    delays = sorted({each.delay for each in links})
+    delay = " to ".join(map(show_delay, dict.fromkeys((delays[0], delays[-1]))))
+    used, room = show_bandwidth(load[busiest]), show_bandwidth(busiest.bandwidth)
+    if busiest.bandwidth == math.inf:
+        return Line(links[0].source, links[0].target, delay, f"{used} used" if load[busiest] else "")
+    amount, _, unit = used.partition(" ")
+    share = f"{amount if room.endswith(f' {unit}') else used} of {room}"
+    return Line(links[0].source, links[0].target, delay, share if load[busiest] else room)
 
 
 def _headroom(channel: dict[str, Any]) -> str:

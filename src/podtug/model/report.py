@@ -8,6 +8,8 @@ Impact = Literal["blocking", "risk", "noise"]
 IMPACTS: tuple[Impact, ...] = ("blocking", "risk", "noise")
 FailOn = Literal["blocking", "risk"]
 Confidence = Literal["confirmed", "likely", "possible"]
+Step = Literal["admitted", "scheduled", "pulled", "started", "ready"]
+STEPS: tuple[Step, ...] = ("admitted", "scheduled", "pulled", "started", "ready")
 
 
 class Subject(Struct, frozen=True, kw_only=True):
@@ -48,6 +50,14 @@ class Location(Struct, frozen=True, kw_only=True):
     line: int | None = None
 
 
+class Progress(Struct, frozen=True, kw_only=True):
+    """How far the least advanced of a finding's pods got. A step that is not `passed` may simply be unknown."""
+
+    passed: tuple[Step, ...] = ()
+    stopped_at: Step | None = None  # the step that it fails to reach
+    held_by: Literal["volumes", "sandbox", "init container"] | None = None  # what must come before that step
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     """One cause in one workload."""
 
@@ -64,6 +74,22 @@ class Finding(Struct, frozen=True, kw_only=True):
     nodes: tuple[NodeVerdict, ...] = ()
     location: Location | None = None  # where the input has the subject
     shared: str | None = None  # what findings of this cause in other workloads may have in common, such as a registry
+    progress: Progress | None = None  # from `explain`
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """An event of a workload that has a finding. It has times or, from a paste, ages in seconds."""
+
+    subject: Subject
+    source: str  # `file:line`, or the object that it came from
+    type: str  # Normal or Warning; empty if the input does not say
+    reason: str
+    text: str
+    count: int = 1
+    first_seen: str | None = None  # RFC 3339
+    last_seen: str | None = None
+    first_age: int | None = None
+    age: int | None = None
 
 
 class Unseen(Struct, frozen=True, kw_only=True):
@@ -93,6 +119,7 @@ class Report(Struct, frozen=True, kw_only=True):
     ignored: tuple[Ignored, ...] = ()
     fail_on: FailOn = "blocking"
     partial: bool = False  # so much went unread that the verdict would be unknown if nothing blocked
+    events: tuple[Event, ...] = ()  # from `explain`: by workload, the latest of its controllers and a pod, oldest first
 
     def fails(self, finding: Finding) -> bool:
         return finding.impact in ("blocking", self.fail_on)

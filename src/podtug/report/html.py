@@ -1,93 +1,76 @@
-"""One self-contained page, fit to attach to a ticket. It has no script, and loads nothing."""
+"""One self-contained page, fit to attach to a ticket. It has no script, so its filters work wherever it is opened."""
 
-import math
-from collections import Counter
+from base64 import b64encode
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from podtug.model.report import IMPACTS, Report
 from podtug.report import Page, outline
+from podtug.report.pages.filters import Filter, finding_filters
+from podtug.report.pages.timeline import timelines
+from podtug.report.pages.topology import Topology, draw
+from podtug.report.pages.track import tracks
 
-# The steps that people think in, each with the last of the rules' finer stages that it covers.
-_STEPS = {"admitted": 1, "scheduled": 2, "pulled": 5, "started": 7, "ready": 8}
-_CENTRE_X, _CENTRE_Y, _RADIUS_X, _RADIUS_Y = 450, 240, 330, 170
-_MOST_DRAWN = 24
-
-
-def _render(template: str, **values: object) -> str:
-    pages = Environment(
-        loader=PackageLoader(__package__, "pages"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    # As character references, the page is valid whatever the encoding of standard output.
-    return pages.get_template(template).render(values).encode("ascii", "xmlcharrefreplace").decode()
+_MOST_CHANNELS = 500
 
 
 def render_html(report: Report, manual: Mapping[str, Page]) -> str:
-    dated = [
-        (each, finding)
-        for finding in report.findings
-        for each in finding.evidence
-        if each.last_seen or each.age is not None
-    ]
+    filters = finding_filters(report.findings)
+    marks = [{each.impact, *(one.mark(each) for one in filters)} for each in report.findings]
+    impacts = Counter(each.impact for each in report.findings)
     return _render(
         "report.html",
+        filters,
         report=report,
-        counts=[
-            (impact, count) for impact in IMPACTS if (count := sum(each.impact == impact for each in report.findings))
-        ],
-        timeline=sorted(dated, key=lambda pair: (pair[0].last_seen or "", -(pair[0].age or 0))),
-        track=lambda finding: _track(finding.cause, manual) if finding.impact == "blocking" else [],
-        ago=_ago,
-        outline=outline,
+        manual=manual,
+        impacts=[(each, impacts[each]) for each in IMPACTS if impacts[each]],
+        rows=list(zip(report.findings, marks, tracks(report, manual), strict=True)),
+        timelines=timelines(report, marks),
     )
 
 
-def _track(cause: str, manual: Mapping[str, Page]) -> list[tuple[str, str]]:
-    """Each step with `passed`, `stopped` or `ahead`. Nothing for a cause that is no step of a pod's start."""
-    stage = manual[cause].stage if cause in manual else 0
-    if not 0 < stage < _STEPS["ready"]:
-        return []
-    # These end a container that did start.
-    stop = (
-        "ready"
-        if cause in ("probe-failing", "app-crash", "oom-killed")
-        else next(k for k, v in _STEPS.items() if stage <= v)
+def render_plan(plan: dict[str, Any], topology: Topology, channel_rows: list[tuple[str, ...]]) -> str:
+    """`plan` is the JSON document, and `channel_rows` its channels in words."""
+    by_name: Filter[dict[str, Any]] = Filter(
+        "Channel", Counter(each["name"] for each in plan["channels"]), lambda each: each["name"]
     )
-    place = list(_STEPS).index(stop)
-    return [
-        (step, "passed" if index < place else "stopped" if index == place else "ahead")
-        for index, step in enumerate(_STEPS)
-    ]
-
-
-def _ago(seconds: int) -> str:
-    return next(
-        (
-            f"{seconds // size}{unit} ago"
-            for unit, size in (("d", 86400), ("h", 3600), ("m", 60))
-            if seconds >= 2 * size
-        ),
-        f"{seconds}s ago",
+    placed = defaultdict(list)
+    for each in plan["placements"]:
+        placed[each["node"]].append(each)
+    pods = {node: [each["pod"] for each in placements] for node, placements in placed.items()}
+    routes = {(by_name.mark(each), tuple(each["path"])) for each in plan["channels"]}
+    channels = sorted(zip(plan["channels"], channel_rows, strict=True), key=lambda pair: _slack(pair[0]))
+    return _render(
+        "plan.html",
+        [by_name] if by_name.is_useful else [],
+        plan=plan,
+        drawing=draw(topology, pods, routes),
+        placed=sorted(placed.items()),
+        channels=[(by_name.mark(channel), row) for channel, row in channels[:_MOST_CHANNELS]],
     )
 
 
-def render_plan(plan: dict[str, Any], links: list[tuple[str, str]], channels: list[tuple[str, ...]]) -> str:
-    """`links` are the topology's. Of a large one, only what the plan uses is drawn."""
-    pods = Counter(each["node"] for each in plan["placements"])
-    used = {frozenset(hop) for each in plan["channels"] for hop in zip(each["path"], each["path"][1:], strict=False)}
-    names = sorted({*pods, *(end for link in links for end in link)})
-    if len(names) > _MOST_DRAWN:
-        names = sorted({*pods, *(end for hop in used for end in hop)})
-    turn = 2 * math.pi / max(len(names), 1)
-    places = {
-        name: (
-            round(_CENTRE_X + _RADIUS_X * math.sin(index * turn)),
-            round(_CENTRE_Y - _RADIUS_Y * math.cos(index * turn)),
-        )
-        for index, name in enumerate(names if len(names) <= _MOST_DRAWN else ())
-    }
-    pairs = {frozenset(link): link for link in links if set(link) <= places.keys()}
-    lines = [(*places[one], *places[other], pair in used) for pair, (one, other) in pairs.items()]
-    return _render("plan.html", plan=plan, places=places, lines=lines, pods=pods, channels=channels)
+def _slack(channel: dict[str, Any]) -> float:
+    """The share of its limit on delay that a channel does not use."""
+    limit: int | None = channel["max_delay_ns"]
+    return 2 if limit is None else 1 - int(channel["delay_ns"]) / (limit or 1)
+
+
+def _render(template: str, filters: list[Filter[Any]], **values: object) -> str:
+    pages = Environment(
+        loader=PackageLoader("podtug.report", "pages"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # No input reaches the style: a filter's choices go by number.
+    style = pages.get_template("page.css").render(filters=filters)
+    digest = b64encode(sha256(style.encode()).digest()).decode()
+    page = pages.get_template(template).render(values, filters=filters, style=style, digest=digest, outline=outline)
+    # As character references, the page is valid whatever the encoding of standard output.
+    return page.encode("ascii", "xmlcharrefreplace").decode()

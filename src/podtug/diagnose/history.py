@@ -1,0 +1,70 @@
+"""The dated events of the pods that findings are about."""
+
+import re
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from podtug.diagnose.case import Case
+from podtug.diagnose.words import clipped
+from podtug.model.message import Message
+from podtug.model.report import Event, Finding, Subject
+
+_MOST_OF_ONE, _MOST_IN_ALL = 12, 600
+_STEPS = ("ScalingReplicaSet", "SuccessfulCreate", "Scheduled", "Pulling", "Pulled", "Created", "Started")
+# The kubelet words each pull anew, with the time that it took.
+_VARYING = r"^\(combined from similar events\): |\b(?:[\d.]{1,12}(?:ms|[hms])){1,3}\b"
+
+
+def events_of(findings: list[tuple[Finding, Case | None]], cases: list[Case]) -> tuple[Event, ...]:
+    """Those of each finding's own case, and of its workload's controllers. The last findings may go without."""
+    told: dict[Subject, list[Case]] = {finding.subject: [] for finding, _ in findings}
+    for case in [*filter(None, (case for _, case in findings)), *(each for each in cases if each.about.kind != "Pod")]:
+        told.get(case.subject, []).append(case)
+    events: list[Event] = []
+    for subject, own in told.items():
+        latest = sorted(_distinct(own), key=lambda each: each.recency)[-_MOST_OF_ONE:]
+        if len(events) + len(latest) > _MOST_IN_ALL:
+            break
+        events += (_event(subject, each) for each in sorted(latest, key=_order))
+    return tuple(events)
+
+
+def _distinct(cases: list[Case]) -> list[Message]:
+    said = (each for case in cases for each in (*(fact.message for fact in case.facts + case.past), *case.unread))
+    dated = (each for each in said if each.channel == "event" and each.last_seen is not None)
+    newest = {(each.reason, each.text): each for each in sorted(dated, key=lambda each: each.recency)}
+    alike: dict[tuple[str, str], list[Message]] = defaultdict(list)
+    for each in sorted(newest.values(), key=lambda each: each.recency):
+        alike[each.reason, each.text if each.type == "Warning" else re.sub(_VARYING, "", each.text)].append(each)
+    return [
+        replace(group[-1], first_seen=min(map(_began, group)), count=sum(each.count for each in group))
+        for group in alike.values()
+    ]
+
+
+def _order(message: Message) -> tuple[float, int, int]:
+    """Times are in whole seconds. Within one, a failure follows the attempt."""
+    step = _STEPS.index(message.reason) if message.reason in _STEPS else len(_STEPS)
+    return _began(message), step, message.line
+
+
+def _began(message: Message) -> float:
+    first, last = message.first_seen, message.last_seen or 0
+    return first if first is not None and (first > 0) == (last > 0) and first < last else last
+
+
+def _event(subject: Subject, message: Message) -> Event:
+    last, first = message.as_evidence(""), replace(message, last_seen=_began(message)).as_evidence("")
+    return Event(
+        subject=subject,
+        source=last.source,
+        type=message.type,
+        reason=message.reason,
+        text=clipped(" ".join(message.text.split()), 1200),
+        count=message.count,
+        first_seen=first.last_seen,
+        last_seen=last.last_seen,
+        first_age=first.age,
+        age=last.age,
+    )

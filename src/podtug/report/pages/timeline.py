@@ -1,0 +1,105 @@
+"""Lays events out along time, in a lane for each workload."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from podtug.model.report import IMPACTS, Event, Evidence, Finding, Report, Subject
+from podtug.report import outline
+from podtug.semantics.health import seconds
+
+
+class Span(NamedTuple):
+    start: float  # in percent of the axis
+    end: float
+    when: str
+    event: Event
+
+    @property
+    def quote(self) -> str:
+        return outline.quote(Evidence(source="", text=self.event.text))
+
+
+class Lane(NamedTuple):
+    name: str
+    marks: set[str]  # for the filters
+    spans: list[Span]
+
+
+class Timeline(NamedTuple):
+    note: str
+    ticks: list[str]  # at the start, the middle and the end
+    lanes: list[Lane]
+
+
+def timelines(report: Report, marks: list[set[str]]) -> list[Timeline]:
+    """One for the events that have times, and one for those that have ages: nothing says how the two line up."""
+    own: dict[Subject, list[tuple[Finding, set[str]]]] = defaultdict(list)
+    for finding, its_marks in zip(report.findings, marks, strict=True):
+        own[finding.subject].append((finding, its_marks))
+    events = [each for each in report.events or _quoted(report) if each.subject in own]
+    timed = [(each, *span) for each in events if (span := _times(each))]
+    aged = [(each, -(each.first_age or each.age), -each.age) for each in events if each.age is not None]
+    return [_timeline(dated, own) for dated in (timed, aged) if dated]
+
+
+def _quoted(report: Report) -> Iterator[Event]:
+    """For a report that has no events but those of its evidence."""
+    for finding in report.findings:
+        for each in finding.evidence:
+            yield Event(
+                subject=finding.subject, source=each.source, type="", reason="", text=each.text, count=each.count,
+                last_seen=each.last_seen, age=each.age,
+            )  # fmt: skip
+
+
+def _times(event: Event) -> tuple[float, float] | None:
+    last = seconds(event.last_seen)
+    return None if last is None else (seconds(event.first_seen) or last, last)
+
+
+def _timeline(
+    dated: "list[tuple[Event, float, float]] | list[tuple[Event, int, int]]",
+    own: dict[Subject, list[tuple[Finding, set[str]]]],
+) -> Timeline:
+    start, end = min(first for _, first, _ in dated), max(last for _, _, last in dated)
+    has_ages = end <= 0
+    end = 0 if has_ages else end
+    is_one_day = start // 86400 == end // 86400
+
+    def show(moment: float) -> str:
+        return (
+            _ago(-moment)
+            if has_ages
+            else time.strftime("%H:%M:%S" if is_one_day else "%d %b %H:%M", time.gmtime(moment))
+        )
+
+    def place(moment: float) -> float:
+        return round(100 * (moment - start) / (end - start), 2) if end > start else 50
+
+    spans: dict[Subject, list[Span]] = defaultdict(list)
+    for event, first, last in sorted(dict.fromkeys(dated), key=lambda each: each[1]):
+        when = " to ".join(dict.fromkeys((show(first), show(last)))).replace(" ago to", " to")
+        spans[event.subject].append(Span(place(first), place(last), when, event))
+    day = time.strftime("%Y-%m-%d", time.gmtime(end))
+    return Timeline(
+        "Ages are as the input gives them" if has_ages else f"In UTC, {'on' if is_one_day else 'up to'} {day}",
+        [show(start), show((start + end) / 2), show(end)] if end > start else ["", show(end), ""],
+        [_lane(findings, spans[subject]) for subject, findings in own.items() if subject in spans],
+    )
+
+
+def _lane(findings: list[tuple[Finding, set[str]]], spans: list[Span]) -> Lane:
+    """It answers to each of its workload's causes, and to the gravest impact."""
+    gravest = findings[0][0]
+    marks = {mark for _, each in findings for mark in each if mark not in IMPACTS} | {gravest.impact}
+    cluster = f" ({gravest.subject.cluster})" if gravest.subject.cluster else ""
+    return Lane((outline.title(gravest)[0] or "Unnamed pod") + cluster, marks, spans)
+
+
+def _ago(age: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if age >= 2 * size:
+            return f"{age // size:.0f}{unit} ago"
+    return f"{age:.0f}s ago" if age else "now"
