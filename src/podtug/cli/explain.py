@@ -5,8 +5,9 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from podtug.cli.durations import seconds
-from podtug.cli.sources import Sources, file_options, fleet_options, mirror_option, progress_line, scope_options
+from podtug.cli.flags import duration_option, file_options, fleet_options, mirror_option, scope_options
+from podtug.cli.output import tell
+from podtug.cli.sources import Sources
 from podtug.cli.verdict import Reporting, report_options
 from podtug.model.report import Report
 
@@ -17,9 +18,9 @@ from podtug.model.report import Report
 @mirror_option
 @fleet_options
 @click.option("--probe", is_flag=True, help="Ask the registries as the kubelet would. With -f, the only network use.")
-@click.option("--wait", callback=seconds, metavar="DURATION", help="Follow TYPE/NAME until it is ready or has failed.")
+@duration_option("--wait", "Follow TYPE/NAME for up to this long, until it is ready or its failure is certain")
 @report_options
-def explain(probe: bool, wait: int | None, reporting: Reporting, **flags: Any) -> int:
+def explain(probe: bool, wait: float | None, reporting: Reporting, **flags: Any) -> int:
     """Names what stops a pod, what is only noise, and what to do. It changes nothing.
 
     \b
@@ -28,6 +29,7 @@ def explain(probe: bool, wait: int | None, reporting: Reporting, **flags: Any) -
       podtug explain deployment/api -n shop --wait 5m
       podtug explain -A --all-contexts
       podtug explain -f ticket.txt -o markdown
+      podtug explain -n shop -o html > report.html
       podtug explain -f must-gather.tar.gz
       kubectl describe pod web-0 | podtug explain -f -
     """
@@ -35,23 +37,35 @@ def explain(probe: bool, wait: int | None, reporting: Reporting, **flags: Any) -
 
     sources = Sources(**flags)
     if wait:
-        return reporting.finish(_follow(sources, wait, probe), sources.kubeconfig)
+        report = _follow(sources, wait, probe, reporting)
+        # They have been applied. Applied to the verdict of the wait, they could turn "not ready" into 0.
+        return replace(reporting, exceptions=[]).finish(report, sources.kubeconfig)
     snapshots = sources.read(thin=True)
     report = api.explain(snapshots, probe=probe)
     partial = any(each.cut_short or not (each.is_anything_seen or each.basis == "paste") for each in snapshots)
     return reporting.finish(replace(report, partial=partial or report.verdict == "unknown"), sources.kubeconfig)
 
 
-def _follow(sources: Sources, wait: int, probe: bool) -> Report:
+def _follow(sources: Sources, wait: float, probe: bool, reporting: Reporting) -> Report:
     from podtug import api
-    from podtug.gate.waiting import follow
+    from podtug.gate.rollout import glance
+    from podtug.gate.waiting import Follower
 
     focus = sources.focus()
-    if not focus.name or focus.kind == "CronJob" or sources.paths or sources.all_contexts or sources.contexts[1:]:
-        raise click.UsageError("--wait follows one TYPE/NAME, other than a CronJob, in one live cluster")
-    with sources.connect() as cluster, progress_line() as progress:
-        snapshot, is_ready = follow(lambda: sources.read_one(cluster, progress), wait)
-    report = api.explain([snapshot], probe=probe)
-    if is_ready or report.verdict == "blocked":
-        return report
-    return replace(report, verdict="unknown", partial=True, summary=f"{report.summary} It was not ready in time.")
+    if sources.paths or sources.all_contexts or sources.contexts[1:]:
+        raise click.UsageError("--wait follows one live cluster, so it takes no -f and at most one --context")
+    if not focus.name:
+        raise click.UsageError("--wait needs a TYPE/NAME to follow, such as deployment/api")
+    if focus.kind == "CronJob":
+        raise click.UsageError("a CronJob is never ready: give --wait one of its Jobs, as job/NAME")
+    with sources.connect() as cluster:
+        focus = sources.focus_in(cluster)
+        ending = Follower(
+            focus,
+            glance=lambda: glance(cluster, focus),
+            read=lambda: sources.read_one(cluster, lambda _: None),
+            say=tell,
+            exceptions=reporting.exceptions,
+        ).follow(wait)
+    diagnosis = api.explain([ending.snapshot], probe=probe) if ending.snapshot else None
+    return ending.conclude(diagnosis, reporting.exceptions)

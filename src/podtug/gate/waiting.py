@@ -1,95 +1,203 @@
 """Follows a rollout until it is ready, or its failure is certain."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Literal
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podtug.clients.errors import ApiError, Unreachable
 from podtug.diagnose import examine
-from podtug.diagnose.case import Case
-from podtug.diagnose.cause import Draft
-from podtug.diagnose.focus import pods_in_focus
-from podtug.model.meta import Object
-from podtug.model.snapshot import Snapshot
-from podtug.model.workload import Workload
-from podtug.semantics.health import is_rolled_out, is_well, job_outcome
+from podtug.diagnose.ranking import write_report
+from podtug.diagnose.words import listing, sentences
+from podtug.errors import InputError
+from podtug.gate.certainty import Suspect, suspects
+from podtug.gate.exceptions import Rule, apply_exceptions
+from podtug.gate.rollout import Glance
+from podtug.model.report import Report
+from podtug.model.snapshot import Focus, Snapshot
+from podtug.report.redact import safe_text
 
-_INTERVAL = 1.5
-_REVISION = "deployment.kubernetes.io/revision"
-_STEADY = 4  # seconds: a container that crashes at once is Ready for a moment, and a Secret may follow its pod
-_PATIENCE = 45
-# These often pass by themselves while a pod starts.
-_MAY_PASS = frozenset((
-    "registry-error", "registry-rate-limited", "registry-unreachable", "resources-insufficient", "node-unavailable",
-    "volume-unbound", "volume-mount-failed", "sandbox-network", "probe-failing", "app-crash", "webhook-unavailable",
-    "quota-exceeded", "host-port-conflict", "pod-affinity-unsatisfied", "topology-spread-unsatisfied",
-))  # fmt: skip
-_ARE_WAITS = ("scheduling-gated", "group-waiting", "unexplained")
+# All in seconds.
+_STEADY = 5  # a container that crashes at once is Ready for a moment
+_COMEBACK = 10  # `kubectl replace --force` deletes before it creates
+_REFUSALS = 30  # a server that is starting refuses everyone, until it has loaded their rights
+_HEARTBEAT = 60  # some pipelines end a step that is silent
+_SOONEST_READ, _LATEST_READ = 3, 60
+_PODS_A_SECOND = 50
 
 
-def follow(read: Callable[[], Snapshot], seconds: float) -> tuple[Snapshot, bool]:
-    """The last look, and whether the workload is ready in it."""
-    deadline = time.monotonic() + seconds
-    since: dict[str, float] = {}  # when each of the states that hold now began
-    while True:
-        snapshot, now = read(), time.monotonic()
-        states = _states(snapshot)
-        since = {state: since.get(state, now) for state in states}
-        if now >= deadline or any(now - since[state] >= needed for state, needed in states.items()):
-            return snapshot, "ready" in states
-        time.sleep(min(_INTERVAL, deadline - now))
+class Ending(Struct, frozen=True):
+    result: Literal["ready", "failed", "untold"]
+    sentence: str
+    snapshot: Snapshot | None  # None if the workload is gone
+
+    def conclude(self, diagnosis: Report | None, exceptions: Sequence[Rule]) -> Report:
+        """The diagnosis of `snapshot`, with a verdict that is clear only if the workload is ready."""
+        report = apply_exceptions(diagnosis or Report(verdict="clear", summary=""), exceptions, date.today())
+        sentence = safe_text(self.sentence)
+        if self.result == "ready" or report.verdict == "blocked":
+            return replace(report, summary=sentences(sentence, report.summary))
+        if report.ignored:
+            sentence = sentences(sentence, "An exception does not make it ready")
+        if self.result == "failed":
+            return replace(report, verdict="blocked", summary=sentences(sentence))
+        return replace(report, verdict="unknown", summary=sentences(sentence), partial=True)
 
 
-def _states(snapshot: Snapshot) -> dict[str, float]:
-    """What holds now, each with the seconds that it must last to end the wait."""
-    focus = snapshot.focus
-    target = snapshot.find(Object, focus.namespace, focus.name, focus.kind)
-    if isinstance(target, Workload) and target.kind == "Job":
-        # A Job may fail and retry as often as its backoffLimit allows.
-        if outcome := job_outcome(target):
-            return {"ready" if outcome == "Complete" else "failed": 0}
-    elif _is_ready(snapshot, target):
-        return {"ready": _STEADY}
-    if (
-        isinstance(target, Workload)
-        and target.kind != "Job"
-        and target.status.observed_generation < target.metadata.generation
-    ):
-        return {}
-    current = (case for case in examine(snapshot) if not _is_outgoing(case) and not _awaits_a_node(case))
-    return {draft.cause.id: _needed(case, draft) for case in current for draft in case.drafts if _counts(case, draft)}
+class Follower:
+    """Takes a cheap `glance` often, and does a whole `read` only when a diagnosis may have something new to say."""
+
+    def __init__(
+        self,
+        focus: Focus,
+        glance: Callable[[], Glance],
+        read: Callable[[], Snapshot],
+        say: Callable[[str], None],
+        exceptions: Sequence[Rule] = (),
+    ) -> None:
+        self._name = f"{focus.kind} {focus.name}"
+        self._glance, self._read, self._say, self._exceptions = glance, read, say, exceptions
+        self._start = time.monotonic()
+        self._was_there = False
+        self._was_on_time = False  # a deadline that passed before this wait may be what was just mended
+        self._said: dict[str, tuple[str, float]] = {}
+        self._since: tuple[object, float] = (None, 0)
+        self._forget(("", 0))
+
+    def follow(self, seconds: float) -> Ending:
+        answered: float | None = None
+        while True:
+            pause = 1 + min(self._elapsed / 60, 4)
+            try:
+                seen = self._glance()
+                if ending := self._judge(seen, self._elapsed - seconds):
+                    return ending
+                answered, pause = self._elapsed, pause + min(len(seen.pods) / _PODS_A_SECOND, 10)
+            except (ApiError, Unreachable) as error:
+                if answered is None or self._elapsed >= seconds or not _may_pass(error, self._elapsed - answered):
+                    raise
+                self._tell("state", f"{error}; trying again")
+                self._since = (None, 0)
+                answered = self._elapsed if isinstance(error, Unreachable) else answered
+            time.sleep(min(pause, max(seconds - self._elapsed, 0.5)))
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._start
+
+    def _forget(self, revision: tuple[str, int]) -> None:
+        self._revision = revision
+        self._suspects: dict[str, tuple[Suspect, float]] = {}  # each as it was first seen, and when
+        self._troubles: frozenset[tuple[str, int]] = frozenset()
+        self._last_read = self._began = self._elapsed
+        self._last_with_faults: Snapshot | None = None
+
+    def _judge(self, seen: Glance, overtime: float) -> Ending | None:
+        if seen.revision != self._revision:
+            self._forget(seen.revision)
+        lasted = self._lasted((seen.state, seen.revision, seen.runs, seen.is_overdue))
+        if seen.state == "absent":
+            return self._miss(lasted, is_late=overtime >= 0)
+        self._was_there = True
+        self._was_on_time |= not seen.is_overdue
+        now = f"{self._name} {seen.words}"
+        if seen.state == "ready":
+            if seen.is_settled or lasted >= _STEADY:
+                return Ending("ready", now, self._read_if_there())
+            if overtime < 2 * _STEADY:
+                self._tell("state", f"{now}; checking that it stays so")
+                return None
+            now = f"{self._name} does not stay ready"
+        self._tell("state", now)
+        if seen.state == "failed":
+            return self._failed(now)
+        if seen.state == "underway" and seen.is_overdue and self._was_on_time and lasted >= _STEADY:
+            return self._failed(f"{self._name} has made no progress within its progressDeadlineSeconds")
+        if overtime >= 0:
+            return Ending("untold", f"It was not ready in time: {now}", self._read_if_there())
+        return self._diagnose(seen) if seen.state == "underway" and self._is_worth_a_read(seen) else None
+
+    def _lasted(self, state: object) -> float:
+        if state != self._since[0]:
+            self._since = (state, self._elapsed)
+        return self._elapsed - self._since[1]
+
+    def _miss(self, lasted: float, *, is_late: bool) -> Ending | None:
+        if self._was_there:
+            self._tell("state", f"{self._name} has been deleted")
+            is_gone = is_late or lasted >= _COMEBACK
+            return Ending("untold", f"{self._name} was deleted before it was ready", None) if is_gone else None
+        if is_late or "state" not in self._said:
+            try:
+                snapshot = self._read()  # which names a near miss
+            except InputError as error:
+                if is_late:
+                    raise
+                self._tell("state", sentences(str(error), "Waiting for it"))
+                return None
+            return (
+                Ending("untold", f"It was not ready in time: {self._name} was not there", snapshot) if is_late else None
+            )
+        self._tell("state", self._said["state"][0])
+        return None
+
+    def _failed(self, sentence: str) -> Ending:
+        snapshot = self._read_if_there()
+        if not (snapshot and suspects(examine(snapshot))):
+            snapshot = self._last_with_faults or snapshot  # a Job that gives up deletes its pods
+        return Ending("failed", sentence, snapshot)
+
+    def _is_worth_a_read(self, seen: Glance) -> bool:
+        now, last = self._elapsed, self._last_read
+        if now - last < _SOONEST_READ and self._troubles:
+            return False
+        is_due = any(each.grace and last < since + each.grace <= now for each, since in self._suspects.values())
+        # Some faults show only in events, so a quiet rollout is read too, ever more seldom.
+        is_stale = now - last >= min(max((last - self._began) / 2, 10), _LATEST_READ)
+        awaits_a_pull = any(each.last_try is not None for each, _ in self._suspects.values())
+        has_news = not seen.troubles <= self._troubles or (awaits_a_pull and seen.is_pull_refused)
+        return has_news or is_due or is_stale
+
+    def _diagnose(self, seen: Glance) -> Ending | None:
+        if (snapshot := self._read_if_there()) is None:
+            return None
+        self._troubles |= seen.troubles
+        self._last_read = now = self._elapsed
+        cases = examine(snapshot)
+        found = suspects(cases)
+        self._last_with_faults = snapshot if found else self._last_with_faults
+        if self._exceptions:
+            report = apply_exceptions(write_report(snapshot, cases), self._exceptions, date.today())
+            found = {cause: each for cause, each in found.items() if cause in {one.cause for one in report.findings}}
+        # The clock of a fault starts again when something else, such as a new node, may yet mend it.
+        held = {cause: first for cause, first in self._suspects.items() if first[0].grace is not None}
+        self._suspects = {cause: held.get(cause, (each, now)) for cause, each in found.items()}
+        certain = [
+            cause for cause, (first, since) in self._suspects.items() if found[cause].is_certain(first, now - since)
+        ]
+        if certain:
+            self._tell("verdict", sentence := f"{self._name} will not get ready by itself: {listing(certain)}")
+            return Ending("failed", sentence, snapshot)
+        for cause, each in found.items():
+            self._tell(cause, f"Found {cause}; {each.why_wait}")
+        return None
+
+    def _read_if_there(self) -> Snapshot | None:
+        try:
+            return self._read()
+        except InputError:
+            return None  # deleted since the glance
+
+    def _tell(self, topic: str, text: str) -> None:
+        """A line for each change, and none that rewrites itself: the reader is a log."""
+        now, (last, when) = self._elapsed, self._said.get(topic, ("", 0))
+        if text != last or (topic == "state" and now - when >= _HEARTBEAT):
+            self._said[topic] = (text, now)
+            self._say(f"[{now // 60:.0f}:{int(now % 60):02}] {text}")
 
 
-def _is_ready(snapshot: Snapshot, target: object) -> bool:
-    if isinstance(target, Workload) and not is_rolled_out(target):
-        return False
-    pods = [pod for pod in pods_in_focus(snapshot) if not pod.metadata.deletion_timestamp]
-    counted = [pod for pod in pods if pod.status.phase != "Failed" or not pod.controller]
-    return isinstance(target, Object) and all(is_well(pod, snapshot.taken_at) for pod in counted)
-
-
-def _counts(case: Case, draft: Draft) -> bool:
-    is_retried = case.owner.kind in ("Job", "CronJob") and case.pod is not None and case.pod.finished
-    return (
-        draft.impact == "blocking"
-        and draft.confidence != "possible"
-        and draft.cause.id not in _ARE_WAITS
-        and not is_retried
-    )
-
-
-def _needed(case: Case, draft: Draft) -> float:
-    restarts = max((each.restart_count for each in case.pod.status.all_containers), default=0) if case.pod else 0
-    return _PATIENCE if draft.cause.id in _MAY_PASS and restarts < 2 else _STEADY if restarts < 2 else 0
-
-
-def _awaits_a_node(case: Case) -> bool:
-    return any(each.reason in ("TriggeredScaleUp", "Nominated") for each in case.unread)
-
-
-def _is_outgoing(case: Case) -> bool:
-    """Whether it is of an older ReplicaSet, whose fault the rollout may be there to mend."""
-    controller = case.pod.controller if case.pod else None
-    kind, name = (controller.kind, controller.name) if controller else (case.about.kind, case.about.name)
-    replica_set = case.find(Workload, name, "ReplicaSet") if kind == "ReplicaSet" else None
-    if not (isinstance(replica_set, Workload) and case.workload):
-        return False
-    return replica_set.metadata.annotations.get(_REVISION) != case.workload.metadata.annotations.get(_REVISION)
+def _may_pass(error: ApiError | Unreachable, lasted: float) -> bool:
+    return isinstance(error, Unreachable) or error.status >= 500 or error.status == 429 or lasted < _REFUSALS

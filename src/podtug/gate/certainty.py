@@ -1,0 +1,135 @@
+"""When a fault in a rollout has lasted too long to pass by itself."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from podtug.diagnose.case import Case
+from podtug.diagnose.cause import Draft
+from podtug.messages.facts import Exited, PullFailed, Stage
+from podtug.model.pod import Pod
+from podtug.model.workload import Workload
+
+_MOMENT = 20  # seconds in which the rest of a release, such as a Secret, follows its Deployment
+_PATIENCE = 90
+_LONGEST_BACK_OFF = 330  # the kubelet tries a pull again within five minutes
+_RESTARTS = 3
+
+# Only another pod template mends these.
+_FINAL = frozenset((
+    "image-reference-invalid", "image-platform-mismatch", "image-format-unsupported", "image-short-name",
+    "command-not-found",
+))  # fmt: skip
+# Someone has to act, and may be doing so. Any cause that is not listed may pass by itself.
+_NEED_A_HAND = frozenset((
+    "serviceaccount-missing", "pod-security-denied", "admission-denied", "config-ref-missing", "image-not-found",
+    "image-not-on-node", "image-signature-rejected", "image-mirror-rewrite-invalid", "registry-tls-untrusted",
+    "registry-plain-http", "registry-blocked", "registry-credentials-rejected", "registry-access-denied",
+    "pull-secret-missing", "pull-secret-malformed", "pull-secret-not-attached", "pull-secret-registry-mismatch",
+))  # fmt: skip
+_ARE_WAITS = ("scheduling-gated", "group-waiting", "unexplained")
+_NODE_IS_COMING = ("TriggeredScaleUp", "Nominated")  # from the cluster autoscaler, and from Karpenter
+_REVISION = "deployment.kubernetes.io/revision"
+
+
+class Suspect(Struct, frozen=True):
+    """A fault of the new revision."""
+
+    cause: str
+    grace: float | None  # the seconds that it must last to be certain; None if time proves nothing
+    last_try: float | None = None  # set if it is the registry's last answer, which may have changed since
+
+    def is_certain(self, first: "Suspect", lasted: float) -> bool:
+        """`first` is the same fault as it was seen `lasted` seconds ago."""
+        has_recurred = self.last_try is None or self.last_try > (first.last_try or 0) or lasted >= _LONGEST_BACK_OFF
+        return self.grace is not None and lasted >= self.grace and has_recurred
+
+    @property
+    def why_wait(self) -> str:
+        if self.last_try is not None:
+            return "waiting for the kubelet to pull again"
+        return "it may yet pass" if self.grace is None else f"it has {self.grace:.0f}s to pass"
+
+
+def suspects(cases: list[Case]) -> dict[str, Suspect]:
+    """By cause. Of several pods, the one that has failed most clearly speaks."""
+    found = sorted(_suspects(cases), key=lambda each: (each.grace is not None, -(each.grace or 0), each.last_try or 0))
+    return {each.cause: each for each in found}
+
+
+def _suspects(cases: list[Case]) -> Iterator[Suspect]:
+    current = [case for case in cases if not _is_outgoing(case)]
+    for case in current:
+        for draft in filter(_blocks, case.drafts):
+            yield Suspect(draft.cause.id, _grace(case, draft), _last_try(case, draft))
+    # A StatefulSet waits for ever for an old pod that is not ready, even if the new template would mend it.
+    if not any(case.pod and not case.well for case in current):
+        for case in (each for each in cases if each.owner.kind == "StatefulSet" and _is_outgoing(each)):
+            for draft in filter(_blocks, case.drafts):
+                grace = _grace(case, draft)
+                yield Suspect(draft.cause.id, None if grace is None else max(grace, _MOMENT))
+
+
+def _blocks(draft: Draft) -> bool:
+    return draft.impact == "blocking" and draft.cause.id != "events-repeating"
+
+
+def _grace(case: Case, draft: Draft) -> float | None:
+    cause, pod = draft.cause, case.pod
+    if draft.confidence == "possible" or cause.id in _ARE_WAITS:
+        return None
+    if cause.id in _FINAL and draft.confidence == "confirmed":
+        return 0
+    if pod and pod.finished:
+        return None  # whether it is tried again is for its controller to say
+    if pod and (cause.stage == Stage.RUN or (cause.stage == Stage.NONE and case.of(Exited))):
+        # A slow starter fails its probes, and a Job may fail as often as its backoffLimit allows.
+        return 0 if case.owner.kind != "Job" and _keeps_ending(pod) else None
+    if pod and cause.stage == Stage.SCHEDULE and _awaits_room(case, pod):
+        return None
+    return _MOMENT if cause.id in _NEED_A_HAND else _PATIENCE
+
+
+def _last_try(case: Case, draft: Draft) -> float | None:
+    if not draft.cause.id.startswith(("registry-", "image-not-found", "credential-provider")):
+        return None
+    return max((fact.message.last_seen or 0 for fact in case.of(PullFailed)), default=0)
+
+
+def _keeps_ending(pod: Pod) -> bool:
+    return any(
+        each.restart_count >= _RESTARTS and not each.state.running and not each.ready
+        for each in pod.status.all_containers
+    )
+
+
+def _awaits_room(case: Case, pod: Pod) -> bool:
+    """Whether a node is being added, or pods that may be in its way are ending."""
+    is_making_way = case.scene.once(
+        "pods are ending",
+        lambda: any(
+            each.metadata.deletion_timestamp for each in case.snapshot.all(Pod) if each.namespace == pod.namespace
+        ),
+    )
+    return (
+        is_making_way
+        or bool(pod.status.nominated_node_name)
+        or any(each.reason in _NODE_IS_COMING for each in case.unread)
+    )
+
+
+def _is_outgoing(case: Case) -> bool:
+    """Whether it is of an older revision, whose fault the rollout may be there to mend."""
+    if not (workload := case.workload):
+        return False
+    labels = case.pod.metadata.labels if case.pod else {}
+    if workload.kind == "StatefulSet":
+        return labels.get("controller-revision-hash") not in (None, workload.status.update_revision)
+    if workload.kind == "DaemonSet":
+        wanted = workload.metadata.annotations.get("deprecated.daemonset.template.generation")
+        return wanted is not None and labels.get("pod-template-generation", wanted) != wanted
+    owner = (case.pod and case.pod.controller) or case.about
+    replica_set = case.find(Workload, owner.name, "ReplicaSet") if owner.kind == "ReplicaSet" else None
+    return isinstance(replica_set, Workload) and (
+        replica_set.metadata.annotations.get(_REVISION) != workload.metadata.annotations.get(_REVISION)
+    )

@@ -1,0 +1,234 @@
+"""A quick look at one workload and its own pods, and what that says of its rollout."""
+
+from collections import Counter
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct, field
+
+from podtug.clients import Cluster
+from podtug.clients.resources import RESOURCES
+from podtug.diagnose.statuses import status_word
+from podtug.diagnose.words import counted
+from podtug.model.meta import Condition, LabelSelector, Object, Part, condition
+from podtug.model.pod import ContainerStatus, Pod
+from podtug.model.snapshot import Focus
+from podtug.semantics.health import age, is_well, run_time
+from podtug.semantics.selectors import selector_text
+
+T = TypeVar("T", bound=Object)
+
+_LONG_RUN = 60  # seconds; a container that has run for so long is not crashing as it starts
+
+
+class _RollingUpdate(Part):
+    partition: int = 0
+
+
+class _UpdateStrategy(Part):
+    type: str = ""
+    rolling_update: _RollingUpdate = field(default_factory=_RollingUpdate)
+
+
+class _Spec(Part):
+    replicas: int = 1
+    selector: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
+    update_strategy: _UpdateStrategy = field(default_factory=_UpdateStrategy)
+    min_ready_seconds: int = 0
+    paused: bool = False
+    suspend: bool = False
+
+
+class _Status(Part):
+    observed_generation: int = 0
+    conditions: list[Condition] = []  # noqa: RUF012
+    replicas: int = 0
+    updated_replicas: int = 0
+    ready_replicas: int = 0
+    available_replicas: int = 0
+    desired_number_scheduled: int = 0
+    current_number_scheduled: int = 0
+    updated_number_scheduled: int = 0
+    number_available: int = 0
+    active: int = 0
+    succeeded: int = 0
+    failed: int = 0
+
+
+class _Controller(Object):
+    """What a workload of any kind says of its rollout."""
+
+    spec: _Spec = field(default_factory=_Spec)
+    status: _Status = field(default_factory=_Status)
+
+
+class Glance(Struct, frozen=True, kw_only=True):
+    state: Literal["absent", "unobserved", "underway", "ready", "failed"]
+    words: str  # how it stands, to follow the workload's name
+    revision: tuple[str, int] = ("", 0)  # what was learnt of another one no longer holds
+    pods: tuple[Pod, ...] = ()
+    is_settled: bool = False  # ready, and too long so to be a crash loop's good moment
+    is_refused: bool = False  # its controller cannot make pods
+    is_overdue: bool = False  # a Deployment's progressDeadlineSeconds has passed
+
+    @property
+    def runs(self) -> frozenset[tuple[str, int]]:
+        """Changes when a pod is replaced, or a container restarts."""
+        return frozenset((pod.metadata.uid, restarts(pod)) for pod in self.pods)
+
+    @property
+    def is_pull_refused(self) -> bool:
+        """Whether a pull has just failed. The word soon gives way to ImagePullBackOff."""
+        return any(_word(pod) == "ErrImagePull" for pod in self.pods)
+
+    @property
+    def troubles(self) -> frozenset[tuple[str, int]]:
+        """The signs that a diagnosis is worth its requests. A new one may give it something new to say."""
+        signs = {(word, restarts(pod)) for pod in self.pods if (word := _trouble(pod))}
+        return frozenset(signs | ({("refused", 0)} if self.is_refused else set()))
+
+
+def glance(cluster: Cluster, focus: Focus) -> Glance:
+    """Two requests at most. Both are lists, so that waiting needs no right that `explain` does not."""
+    by_name = f"metadata.name={focus.name}"
+    if focus.kind == "Pod":
+        pods = _listed(cluster, Pod, "Pod", focus, fields=by_name)
+        return _of_pod(pods[0], cluster.clock) if pods else _ABSENT
+    for workload in _listed(cluster, _Controller, focus.kind, focus, fields=by_name):
+        selector = workload.spec.selector
+        selector = {"matchLabels": selector} if focus.kind == "ReplicationController" else selector
+        pods = _listed(cluster, Pod, "Pod", focus, labels=selector_text(msgspec.convert(selector, LabelSelector)))
+        own = tuple(pod for pod in pods if not pod.finished and _may_own(focus, pod))
+        return _of_workload(focus.kind, workload, own, cluster.clock)
+    return _ABSENT
+
+
+def restarts(pod: Pod) -> int:
+    return sum(each.restart_count for each in pod.status.all_containers)
+
+
+_ABSENT = Glance(state="absent", words="is not there")
+
+
+def _listed(cluster: Cluster, type_: type[T], kind: str, focus: Focus, labels: str = "", fields: str = "") -> list[T]:
+    listing = cluster.list(RESOURCES[kind], focus.namespace, labels=labels, fields=fields)
+    items = (msgspec.json.decode(each, type=type_) for each in listing)
+    return [each for each in items if not each.metadata.deletion_timestamp]
+
+
+def _may_own(focus: Focus, pod: Pod) -> bool:
+    """Selectors overlap: a migration Job often carries its Deployment's labels."""
+    if not (owner := pod.controller):
+        return False
+    if focus.kind == "Deployment":
+        return (owner.kind, owner.name.rpartition("-")[0]) == ("ReplicaSet", focus.name)
+    return (owner.kind, owner.name) == (focus.kind, focus.name)
+
+
+def _of_pod(pod: Pod, now: float | None) -> Glance:
+    revision = (pod.metadata.uid, 0)
+    if pod.status.phase == "Failed":
+        return Glance(state="failed", words="has failed", revision=revision)
+    if pod.status.phase == "Succeeded":
+        return Glance(state="ready", words="has completed", revision=revision, is_settled=True)
+    if _is_up(pod, now):
+        return Glance(state="ready", words="is ready", revision=revision, pods=(pod,), is_settled=_is_settled(pod, now))
+    status = _word(pod).replace("not ready", "Running")
+    return Glance(state="underway", words=f"is not ready ({status})", revision=revision, pods=(pod,))
+
+
+def _of_workload(kind: str, workload: _Controller, pods: tuple[Pod, ...], now: float | None) -> Glance:
+    status = workload.status
+    unready = Counter(_word(pod) for pod in pods if not _is_up(pod, now))
+    state, words = _job_state(workload) if kind == "Job" else _rollout_state(kind, workload, bool(unready))
+    if state == "underway" and unready:
+        words += f" ({', '.join(f'{count} {word}' for word, count in sorted(unready.items()))})"
+    progressing = condition(status.conditions, "Progressing")
+    return Glance(
+        state=state,
+        words=words,
+        revision=(workload.metadata.uid, workload.metadata.generation),
+        pods=pods,
+        is_settled=kind == "Job" or all(_is_settled(pod, now) for pod in pods),
+        is_refused=_holds(status, "ReplicaFailure") is not None,
+        is_overdue=progressing is not None and progressing.reason == "ProgressDeadlineExceeded",
+    )
+
+
+def _job_state(job: _Controller) -> tuple[Literal["underway", "ready", "failed"], str]:
+    status = job.status
+    if _holds(status, "Complete"):
+        return "ready", "has completed"
+    # FailureTarget comes first, while the pods that show why are still there.
+    if failure := _holds(status, "Failed") or _holds(status, "FailureTarget"):
+        return "failed", f"has failed ({failure.reason})" if failure.reason else "has failed"
+    if job.spec.suspend:
+        return "underway", "is suspended"
+    return "underway", f"has {counted(status.active, 'pod')} active, {status.succeeded} done and {status.failed} failed"
+
+
+def _rollout_state(
+    kind: str, workload: _Controller, has_unready_pods: bool
+) -> tuple[Literal["unobserved", "underway", "ready"], str]:
+    spec, status = workload.spec, workload.status
+    if status.observed_generation < workload.metadata.generation:
+        return "unobserved", "has a change that its controller has not seen yet"
+    if kind == "DaemonSet":
+        wanted, there = status.desired_number_scheduled, status.current_number_scheduled
+        updated, ready = status.updated_number_scheduled, status.number_available
+    else:
+        wanted, there = spec.replicas, status.replicas
+        updated = status.updated_replicas if kind in ("Deployment", "StatefulSet") else there
+        # An old server's StatefulSets do not count their available pods.
+        ready = status.available_replicas if spec.min_ready_seconds else status.ready_replicas
+    held = min(spec.update_strategy.rolling_update.partition, wanted)
+    kept = (
+        f", and its partition holds back {counted(min(held, wanted - updated), 'pod')}"
+        if held and updated < wanted
+        else ""
+    )
+    if updated >= wanted - held and there == ready == wanted and not has_unready_pods:
+        return "ready", f"is rolled out and ready{kept}" if wanted else "wants no pods, and has none"
+    old = f", {there - updated} old" if there > updated else ""
+    words = f"is at {updated}/{wanted} updated, {ready}/{wanted} ready{old}"
+    if spec.paused and updated < max(wanted, there):
+        return "underway", f"is paused until `kubectl rollout resume`, and {words}"
+    if spec.update_strategy.type == "OnDelete" and updated < there:
+        return "underway", f"replaces a pod only when it is deleted (OnDelete), and {words}"
+    return "underway", words
+
+
+def _holds(status: _Status, type_: str) -> Condition | None:
+    found = condition(status.conditions, type_)
+    return found if found and found.status == "True" else None
+
+
+def _is_up(pod: Pod, now: float | None) -> bool:
+    return is_well(pod, now) and all(_has_outlived_its_crash(each, now) for each in pod.status.container_statuses)
+
+
+def _has_outlived_its_crash(status: ContainerStatus, now: float | None) -> bool:
+    last, running = status.last_state.terminated, status.state.running
+    if not (last and running):
+        return True
+    lasted, uptime = run_time(last), age(running.started_at, now)
+    return lasted is None or uptime is None or lasted > _LONG_RUN or uptime > lasted
+
+
+def _is_settled(pod: Pod, now: float | None) -> bool:
+    starts = (each.state.running.started_at for each in pod.status.container_statuses if each.state.running)
+    return all((age(each, now) or 0) > _LONG_RUN for each in starts)
+
+
+def _word(pod: Pod) -> str:
+    word = status_word(pod)
+    # The kubelet puts some whole errors where the reason belongs.
+    return "not ready" if word == "Running" else word if word.isalpha() else "Error"
+
+
+def _trouble(pod: Pod) -> str:
+    scheduled = condition(pod.status.conditions, "PodScheduled")
+    if scheduled and scheduled.status == "False":
+        return scheduled.reason
+    word = _word(pod)
+    return "" if word in ("Pending", "ContainerCreating", "PodInitializing", "not ready") else word
