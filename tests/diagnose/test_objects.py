@@ -3,8 +3,8 @@
 from podtug.api import explain
 from podtug.model.message import Message, Ref
 from podtug.model.snapshot import Focus, Snapshot
-from podtug.read.log_lines import withhold_unsafe_lines
 from podtug.read.objects import add_raw
+from tests.e2e.faults import secret as docker_secret
 
 
 def cluster(*objects, name=None):
@@ -100,10 +100,21 @@ def test_a_program_cannot_talk_its_way_into_another_cause():
 
 def test_a_log_is_left_out_when_a_secret_in_its_environment_cannot_be_blanked():
     snapshot = logged(cluster(crashed(env=["db"])), "fatal: cannot use Zebra-marker")
-    withhold_unsafe_lines(snapshot, secrets_are_known=True)
     report = explain([snapshot])
     assert "Zebra" not in repr(report)
     assert report.unseen[0].what == "the logs of shop/pod/api"
+
+
+def test_a_secret_that_was_made_this_very_second_has_not_been_tried_yet():
+    pod = failing("r.example.com/app:1", "401 Unauthorized")
+    pod["spec"]["imagePullSecrets"] = [{"name": "regcred"}]
+    secret = docker_secret("regcred", "r.example.com")
+    secret["metadata"] |= {"namespace": "shop", "creationTimestamp": "1970-01-01T01:00:00Z"}
+    snapshot = cluster(pod, secret)
+    error = pod["status"]["containerStatuses"][0]["state"]["waiting"]["message"]
+    snapshot.messages.append(Message(error, channel="event", about=Ref("Pod", "shop", "api"), last_seen=3590))
+    snapshot.taken_at = 3600
+    assert "has most likely not tried it yet" in explain([snapshot]).findings[0].summary
 
 
 def test_a_statefulsets_outdated_pod_has_to_be_deleted():

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from urllib.parse import unquote
 
 import yaml
@@ -12,7 +13,7 @@ from tests.e2e.faults import PRIVATE, PRIVATE_APP, app, b64, obj, pod, shell
 PLANTED = {}
 SHORT = "Qz7x"
 PHRASE = "Qphrase  with Qtwo-spaces"
-_PIECE = 9
+_PIECE = 9  # a cut leaves either end of a marker
 
 
 def marker(place):
@@ -20,18 +21,24 @@ def marker(place):
     return PLANTED.setdefault(place, "Q" + hashlib.sha256(place.encode()).hexdigest()[:19])
 
 
-def _spellings(value):
-    """Either end of it, as a cut leaves it, and its base64 at each alignment."""
-    yield from (value[:_PIECE], value[-_PIECE:])
+def _in_base64(value):
     for offset in range(3) if len(value) >= _PIECE else ():
         data = bytes(offset) + value.encode()
         yield base64.b64encode(data).decode()[(0, 2, 3)[offset] : len(data) * 8 // 6]
 
 
-def found_in(text, **more):
-    """The places whose markers are in the text."""
-    text, planted = unquote(text), PLANTED | {"short": SHORT, "phrase": PHRASE} | more
-    return sorted(place for place, value in planted.items() if any(each in text for each in _spellings(value)))
+def _decoded(text):
+    """A docker config is base64 within base64."""
+    runs = (run[start:] for run in set(re.findall("[A-Za-z0-9+/]{40,}", text)) for start in range(4))
+    return " ".join(base64.b64decode(run[: len(run) // 4 * 4]).decode("latin-1") for run in runs)
+
+
+def found_in(text, **logins):
+    """The places whose markers are in the text. The lab's own `logins` are made of words, so only all of one counts."""
+    text, planted = f"{unquote(text)} {_decoded(text)}", PLANTED | {"short": SHORT, "phrase": PHRASE}
+    pieces = {place: (value[:_PIECE], value[-_PIECE:], *_in_base64(value)) for place, value in planted.items()}
+    pieces |= {place: (value, *_in_base64(value)) for place, value in logins.items()}
+    return sorted(place for place, spellings in pieces.items() if any(each in text for each in spellings))
 
 
 def _pull_secret(name, content, kind="kubernetes.io/dockerconfigjson", key=".dockerconfigjson"):

@@ -136,7 +136,8 @@ def test_no_marker_is_printed(results):
 
 @pytest.mark.parametrize("lead", ["", "a", "ab"])
 def test_the_search_finds_a_marker_in_base64(lead):
-    assert found_in(b64(f"{lead}{marker('token')}z")) == ["token"]
+    once = b64(f"{lead}{marker('token')}z")
+    assert found_in(once) == found_in(b64(f"{lead}'{once}'")) == ["token"]
 
 
 def test_the_runs_reached_what_was_planted(results, refuser):
@@ -145,7 +146,7 @@ def test_the_runs_reached_what_was_planted(results, refuser):
         assert causes.keys() == {*TALKERS, *(each["metadata"]["name"] for each in PULLERS)}
         assert "crash-argument got [redacted]" in causes["crash-argument"]["summary"]
         assert "crash-literal got [redacted] [redacted]" in causes["crash-literal"]["summary"]
-        assert "output withheld" in causes["probe-literal"]["summary"]
+        assert "output withheld" in causes["probe-literal"]["evidence"][0]["text"]
         assert "output withheld" in printed(results, "events", "json", file)
     assert "crash-file got [redacted]" in printed(results, "snapshot", "terminal", "dump")
     assert "api got [redacted] [redacted] for postgres://[redacted]@db" in printed(results, "explain", "json", "paste")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, TypeVar
 from podtug.diagnose.cause import Draft
 from podtug.diagnose.commands import compact, kubectl
 from podtug.diagnose.owners import top_owner
+from podtug.diagnose.words import clipped
 from podtug.messages.facts import Fact
 from podtug.model.message import Message, Ref, ref_of
 from podtug.model.meta import Object, Origin
@@ -146,6 +147,11 @@ class Case:
 def shown(item: Object, text: str) -> Evidence:
     """Evidence that was read from an object's fields."""
     return Evidence(source=source_of(item), text=text)
+
+
+def quoted(message: Message) -> Evidence:
+    """Evidence of a whole message, for one in which no signature was found."""
+    return message.as_evidence(clipped(" ".join(message.text.split()), 1200))
 
 
 def source_of(item: Object) -> str:

@@ -8,20 +8,9 @@ from podtug.diagnose.case import NOBODY, Case
 from podtug.diagnose.scene import Scene
 from podtug.diagnose.standing import sort_facts
 from podtug.diagnose.statuses import status_facts
-from podtug.messages.facts import (
-    ApiDeprecated,
-    ApiMissing,
-    ApiUnreachable,
-    Crashed,
-    Fact,
-    Forbidden,
-    LeaseWanted,
-    StartFailed,
-    Version,
-    Working,
-)
+from podtug.messages.facts import Crashed, Fact, StartFailed
 from podtug.messages.parse import parse
-from podtug.messages.program_output import guard_program_output
+from podtug.messages.program_output import OF_ITS_CLIENT, guard_program_output
 from podtug.model.access import Binding
 from podtug.model.message import Message, Ref, ref_of
 from podtug.model.meta import Object
@@ -32,7 +21,7 @@ from podtug.model.workload import WORKLOAD_KINDS, Workload
 from podtug.semantics.health import is_well, job_outcome, lacks_pods
 
 # A program says these of itself, whichever pod its log line mentions.
-_OF_THE_SPEAKER = (ApiDeprecated, ApiMissing, ApiUnreachable, Crashed, Forbidden, LeaseWanted, Version, Working)
+_OF_THE_SPEAKER = (*OF_ITS_CLIENT, Crashed)
 _OF_A_LOG = (*_OF_THE_SPEAKER, StartFailed)
 
 

@@ -31,12 +31,16 @@ def kubectl(template: str, *names: str | None, namespace: str | None = None, con
         first, *rest = word.split("{}")
         filled = first + "".join(waiting.pop() + after for after in rest)
         words.append(Shell(word) if not rest else filled if first else Operand(filled))
-    end = next((index for index, word in enumerate(words) if isinstance(word, Shell) and word in "|>"), len(words))
-    words[end:end] = [
+    pipe = next((index for index, word in enumerate(words) if isinstance(word, Shell) and word == "|"), len(words))
+    words[pipe:pipe] = [
         *(("-n", Operand(namespace)) if namespace else ()),
         *([f"--context={context}"] if context else ()),
     ]
     return command(*words)
+
+
+def piped(source: str | None, sink: str | None) -> str | None:
+    return f"{source} | {sink}" if source and sink else None
 
 
 def compact(document: object) -> str:

@@ -7,7 +7,7 @@ from podtug.messages.facts import Fact, PullError, PullFailed, Pulling, Stage, S
 from podtug.semantics.keyring import key_for
 from podtug.semantics.references import ImageRef, try_reference
 
-_LONGEST_IMAGE = 1000
+LONGEST_IMAGE = 1000
 _CAUSE_OF_WORD = {
     "InvalidImageName": "image-reference-invalid",
     "ErrImageNeverPull": "image-not-on-node",
@@ -43,7 +43,7 @@ class Pull(NamedTuple):
 
     @property
     def ref(self) -> ImageRef | None:
-        return try_reference(self.image[:_LONGEST_IMAGE])
+        return try_reference(self.image[:LONGEST_IMAGE])
 
     @property
     def host(self) -> str:

@@ -55,19 +55,10 @@ def sort_facts(case: Case) -> None:
 
 def _witnesses(facts: Iterable[tuple[int, Fact]]) -> list[tuple[int, Fact]]:
     """The newest fact of each sort can supersede all that its like can, and a long log stays linear."""
-    newest = {
-        (
-            type(fact),
-            fact.stage,
-            fact.message.block,
-            fact.container,
-            isinstance(fact, Progress | Working) and fact.claim,
-        ): (
-            place,
-            fact,
-        )
-        for place, fact in sorted(facts, key=lambda pair: pair[1].message.recency)
-    }
+    newest = {}
+    for place, fact in sorted(facts, key=lambda pair: pair[1].message.recency):
+        success = fact.claim if isinstance(fact, Progress | Working) else None
+        newest[type(fact), fact.stage, fact.message.block, fact.container, success] = place, fact
     return list(newest.values())[-_MOST_WITNESSES:]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from podtug.semantics.credential_shapes import blank, find_credentials
+
 
 def listing(items: Iterable[str], most: int = 4, last: str = "and") -> str:
     """`a`, `a and b`, `a, b and c`, or `a, b, c and 9 more`."""
@@ -24,6 +26,9 @@ def sentences(*parts: str | None) -> str:
 
 def clipped(text: str, most: int = 240) -> str:
     """Whole words from both ends: a Go error has its context first and its reason last."""
+    if len(text) <= most:
+        return text
+    text = blank(text, find_credentials(text))  # the cut may part one from the words that give it away
     if len(text) <= most:
         return text
     head, tail = text[: most // 3].rpartition(" ")[0], text[-(2 * most // 3) :].partition(" ")[2]

@@ -29,8 +29,9 @@ from podtug.semantics.credential_shapes import REDACTED, SHORTEST_SECRET, creden
 
 WITHHELD = "[output withheld: it may echo a Secret or the environment]"
 
-# Lines that client-go, the kernel or the runtime write, and not the program itself.
-_NOT_ITS_OWN = (ApiDeprecated, ApiMissing, ApiUnreachable, Forbidden, LeaseWanted, StartFailed, Version, Working)
+# What client-go and its kin log on a program's behalf.
+OF_ITS_CLIENT = (ApiDeprecated, ApiMissing, ApiUnreachable, Forbidden, LeaseWanted, Version, Working)
+_NOT_ITS_OWN = (*OF_ITS_CLIENT, StartFailed)
 _BY_THE_RUNTIME = ("StartError", "ContainerCannotRun", "ContainerStatusUnknown")
 _BEFORE_OUTPUT = r"(?:Liveness|Readiness|Startup) probe (?:failed|warning):|(?:Exec|HTTP) lifecycle hook"
 _BY_THE_KUBELET = (

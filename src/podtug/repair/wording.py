@@ -1,5 +1,6 @@
 """A plan and its outcome: for a person, for a program, and as patches for a Git repository."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +13,7 @@ from podtug.repair.changes import CONFIG_KEY, CONFIG_TYPE, Create, Patch, Step, 
 from podtug.repair.outcome import Outcome
 from podtug.repair.plan import identity
 from podtug.repair.pointers import operations
-from podtug.report.redact import safe_text
+from podtug.report.redact import safe_data, safe_text
 
 _HEADINGS = {
     "planned": "REPAIR",
@@ -23,6 +24,8 @@ _HEADINGS = {
     "timed-out": "NOT YET",
     "failed": "FAILED",
 }
+_BACKUP_CLAUSE = ", keeping"  # only `--apply` keeps a backup
+_LEFT_OUT = "# Left out, as it holds a credential or a character that cannot be shown.\n"
 _GUTTER = 10
 _GLUE = "\N{NO-BREAK SPACE}"  # keeps two words on one line
 
@@ -88,9 +91,22 @@ def as_yaml(outcomes: list[Outcome]) -> str:
     for outcome, step in steps.values():
         if document := _document(step):
             choice = f" (a choice: {outcome.repair.why_choice})" if outcome.repair.choice else ""
-            comment = " ".join(f"{outcome.repair.subject}: {step.summary.partition(', keeping')[0]}{choice}".split())
-            documents.append(f"---\n# {safe_text(comment)}\n{yaml.safe_dump(document, sort_keys=False, width=1000)}")
+            comment = " ".join(f"{outcome.repair.subject}: {step.summary.partition(_BACKUP_CLAUSE)[0]}{choice}".split())
+            body = yaml.safe_dump(document, sort_keys=False, width=1000) if _can_be_shown(step) else _LEFT_OUT
+            documents.append(f"---\n# {safe_text(comment)}\n{body}")
     return "".join(documents).rstrip("\n") or "# No repair changes a manifest."
+
+
+def _can_be_shown(step: Step) -> bool:
+    """A manifest with a piece blanked would do something else than the plan says."""
+    change = step.change
+    content = (change.target, _registries(change)) if isinstance(change, WriteSecret) else change
+    return bool(safe_data(content) == content)
+
+
+def _registries(change: WriteSecret) -> list[str]:
+    """Its keys, less any login before the host, which the kubelet ignores."""
+    return [re.sub(r"^(\w+://)?.*@", r"\1", key) for key in change.logins.auths]
 
 
 def _document(step: Step) -> dict[str, Any] | None:
@@ -107,8 +123,8 @@ def _document(step: Step) -> dict[str, Any] | None:
             }
         case Create(_, body):
             return body
-        case WriteSecret(target, logins):
-            blank = {key: {"username": "REPLACE_ME", "password": "REPLACE_ME"} for key in logins.auths}
+        case WriteSecret(target):
+            blank = {key: {"username": "REPLACE_ME", "password": "REPLACE_ME"} for key in _registries(step.change)}
             return {
                 "apiVersion": "v1",
                 "kind": "Secret",

@@ -1,5 +1,6 @@
 """The report as JUnit XML, for a CI system's page of tests."""
 
+from collections import Counter
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -10,6 +11,7 @@ from podtug.report import outline
 def render_junit(report: Report) -> str:
     suite = Element("testsuite", name="podtug")
     suite.extend(list(_cases(report)))
+    _number_namesakes(suite)
     totals = {"tests": str(len(suite)), "failures": _count(suite, "failure"), "errors": _count(suite, "error")}
     suite.attrib |= totals | {"skipped": _count(suite, "skipped"), "time": "0"}
     root = Element("testsuites", {"name": "podtug"} | totals)
@@ -17,6 +19,16 @@ def render_junit(report: Report) -> str:
     indent(root)
     # ASCII with character references is valid UTF-8 whatever the encoding of standard output.
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="us-ascii").decode()}'
+
+
+def _number_namesakes(suite: Element) -> None:
+    """CI systems show only one of the cases that share a name."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for case in suite:
+        key = case.attrib["classname"], case.attrib["name"]
+        seen[key] += 1
+        if seen[key] > 1:
+            case.set("name", f"{key[1]} ({seen[key]})")
 
 
 def _count(suite: Element, outcome: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from binascii import b2a_base64
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from podtug.model.report import Finding, Remedy, Report, Unseen
 from podtug.report.outline import NO_COMMAND, split_command
-from podtug.semantics.credential_shapes import REDACTED, SHORTEST_SECRET, Span, credentials_in, find_credentials
+from podtug.semantics.credential_shapes import SHORTEST_SECRET, Span, blank, credentials_in, find_credentials
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ class _Redactor:
 
     def text(self, text: str) -> str:
         text = _printable(text)  # first, so that a colour code cannot hide a credential by splitting it
-        text = _blank(text, [*self._find_known(text), *find_credentials(text)])
+        text = blank(text, [*self._find_known(text), *find_credentials(text)])
         return re.sub(_RUNNER_COMMAND, r"\g<0> ", text) if "::" in text or "##" in text else text
 
     def _without_unsafe_commands(self, part: Struct) -> Struct:
@@ -125,13 +125,3 @@ def _printable(text: str) -> str:
     text = text.replace("\r\n", "\n").replace("\t", " ")
     unprintable = (char for char in set(text) if not char.isprintable() and char != "\n")
     return text.translate({ord(char): char.encode("unicode_escape").decode() for char in unprintable})
-
-
-def _blank(text: str, spans: Iterable[Span]) -> str:
-    parts: list[str] = []
-    done = 0
-    for start, end in sorted(spans):
-        if start > done or not parts:
-            parts += [text[done:start], REDACTED]
-        done = max(done, end)
-    return "".join([*parts, text[done:]])

@@ -4,7 +4,7 @@ Each pattern is compiled only once a substring test says that it may match, and 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 Span = tuple[int, int]
 
@@ -103,6 +103,17 @@ def find_credentials(text: str) -> Iterator[Span]:
 
 def credentials_in(text: str) -> set[str]:
     return {text[start:end] for start, end in find_credentials(text)}
+
+
+def blank(text: str, spans: Iterable[Span]) -> str:
+    """Spans that overlap or touch are blanked as one."""
+    parts: list[str] = []
+    done = 0
+    for start, end in sorted(spans):
+        if start > done or not parts:
+            parts += [text[done:start], REDACTED]
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
 
 
 def _assigned_values(text: str) -> Iterator[Span]:

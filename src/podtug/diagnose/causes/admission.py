@@ -50,12 +50,12 @@ _RETRY = 'podtug.io/retry="$(date +%s)"'
 
 
 def refusals(case: Case) -> Iterator[Draft]:
-    latest = {(fact.by, fact.warning_only): fact for fact in sorted(case.of(Refused), key=_age)}
+    latest = {(fact.by, fact.warning_only): fact for fact in sorted(case.of(Refused), key=_recency)}
     refused = [fact for fact in latest.values() if not fact.warning_only]
     if len(refused) > 1:
         refused = [fact for fact in refused if fact.by != "other"]
         if not case.pasted:
-            refused = [max(refused, key=_age)]  # a request stops at its first refusal, so the others are over
+            refused = [max(refused, key=_recency)]  # a request stops at its first refusal, so the others are over
     for fact in refused or latest.values():
         draft = word_refusal(case, fact)
         draft.evidence = [fact.evidence]
@@ -66,7 +66,7 @@ def word_refusal(case: Case, fact: Refused) -> Draft:
     return _WORDING[fact.by](case, fact)
 
 
-def _age(fact: Refused) -> tuple[bool, float]:
+def _recency(fact: Refused) -> tuple[bool, float]:
     return fact.message.recency
 
 

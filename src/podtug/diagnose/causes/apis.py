@@ -109,7 +109,9 @@ def not_served(case: Case, facts: list[ApiMissing], program: str) -> Draft:
         run=[None if gap else case.kubectl_anywhere("api-resources")],
         seen=[*facts, *[fact for fact in case.scene.facts(Version) if fact.minor == server][:1]],
     )
-    return draft if server else draft.lacking("the server's version", "it is not in the input", "kubectl version")
+    if server:
+        return draft
+    return draft.lacking("the server's version", "it is not in the input", case.kubectl_anywhere("version"))
 
 
 def _meant(fact: ApiMissing, server: Minor | None) -> Api | None:

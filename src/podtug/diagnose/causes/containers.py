@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from podtug.diagnose.case import Case
+from podtug.diagnose.case import Case, quoted
 from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.causes.scheduling import RESOURCES
 from podtug.diagnose.words import clipped, counted, duration, sentences
@@ -17,6 +17,7 @@ from podtug.messages.facts import (
     StartFailed,
     Symptom,
 )
+from podtug.messages.program_output import WITHHELD
 from podtug.model.pod import ContainerStatus, Probe
 from podtug.model.report import Evidence
 from podtug.semantics.health import age, run_time
@@ -64,6 +65,10 @@ _EXPLAIN_A_CRASH = frozenset((
 
 def _called(container: str) -> str:
     return f"Container {container}" if container else "The container"
+
+
+def _is_explained(case: Case) -> bool:
+    return any(each.impact == "blocking" and each.cause.id in _EXPLAIN_A_CRASH for each in case.drafts)
 
 
 def _status(case: Case, name: str) -> ContainerStatus | None:
@@ -137,7 +142,7 @@ def out_of_memory(case: Case) -> Iterator[Draft]:
 
 def failing_probes(case: Case) -> Iterator[Draft]:
     facts = case.of(ProbeFailed)
-    if not facts or any(each.impact == "blocking" and each.cause.id in _EXPLAIN_A_CRASH for each in case.drafts):
+    if not facts or _is_explained(case):
         return
     kill = next((fact for fact in facts if fact.killed), None)
     failures = sorted(
@@ -148,39 +153,46 @@ def failing_probes(case: Case) -> Iterator[Draft]:
     exits = [each for each in case.of(Exited) if each.container in (name, "") or not name]
     stopped = any(each.code in (_KILLED, _TERMINATED, 0) for each in exits)
     kills = kill is not None or (fact.probe != "readiness" and stopped)
-    crashes = any(each.certain for each in case.of(Crashed)) or exits or _loops(case)
-    if not kills and (crashes or is_within_allowance(case, name, fact.probe)):
+    ends_by_itself = any(each.certain for each in case.of(Crashed)) or exits or _loops(case)
+    if not kills and (ends_by_itself or is_within_allowance(case, name, fact.probe)):
         return
-    effect = "so the kubelet kills it" if kills else "so the pod is not ready"
-    if not kills and fact.probe == "liveness":
-        effect = "and the kubelet kills it if that goes on"
     lasting = kills or sum(each.message.count for each in failures) > 2 or (case.pod is not None and not case.pasted)
     is_warming_up = fact.probe != "readiness" or bool(case.of(Progress))
     if is_warming_up and not lasting and not (case.pod and case.pod.status.container_statuses):
-        yield PROBE_FAILING(
-            f"{_called(name)} failed its {fact.probe} probe {counted(fact.message.count, 'time')}, as is usual while a "
-            "program starts. Nothing shows that it was killed or stayed unready",
-            do="Nothing, if the pod is ready by now",
-            run=[case.kubectl("get pod {}", case.pod_name)],
-            seen=[fact],
-            impact="risk",
-            confidence="possible",
-        )
+        yield _warming_up(case, name, fact)
         return
+    detail = fact.detail.replace(WITHHELD, "").strip()
+    was_killed = any(each.code == _KILLED for each in exits)
     yield PROBE_FAILING(
         sentences(
-            f"{_called(name)} fails its {fact.probe} probe, {effect}"
-            + (f": {clipped(fact.detail)}" if fact.detail else ""),
-            "Exit code 137 comes from that kill, not from a lack of memory"
-            if any(e.code == _KILLED for e in exits)
-            else "",
+            f"{_called(name)} fails its {fact.probe} probe, {_effect(fact.probe, kills)}"
+            + (f": {clipped(detail)}" if detail else ""),
+            "Exit code 137 comes from that kill, not from a lack of memory" if was_killed else "",
         ),
-        do=_probe_cure(fact.detail),
-        run=[_log_command(case, name)],
+        do=_probe_cure(detail),
+        run=[case.describe() if WITHHELD in fact.detail else None, _log_command(case, name)],
         seen=[fact, kill, *exits[-1:]],
         confidence="confirmed" if kill else "likely" if lasting else "possible",
         container=name,
     )
+
+
+def _warming_up(case: Case, name: str, fact: ProbeFailed) -> Draft:
+    return PROBE_FAILING(
+        f"{_called(name)} failed its {fact.probe} probe {counted(fact.message.count, 'time')}, as is usual while a "
+        "program starts. Nothing shows that it was killed or stayed unready",
+        do="Nothing, if the pod is ready by now",
+        run=[case.kubectl("get pod {}", case.pod_name)],
+        seen=[fact],
+        impact="risk",
+        confidence="possible",
+    )
+
+
+def _effect(probe: str, kills: bool) -> str:
+    if kills:
+        return "so the kubelet kills it"
+    return "and the kubelet kills it if that goes on" if probe == "liveness" else "so the pod is not ready"
 
 
 def _loops(case: Case) -> list[Symptom]:
@@ -210,7 +222,7 @@ def _probe_cure(detail: str) -> str:
 
 
 def crashes(case: Case) -> Iterator[Draft]:
-    if any(each.impact == "blocking" and each.cause.id in _EXPLAIN_A_CRASH for each in case.drafts):
+    if _is_explained(case):
         return
     if any(fact.why == "other" for fact in case.of(StartFailed)):
         return  # the program never ran
@@ -225,20 +237,15 @@ def crashes(case: Case) -> Iterator[Draft]:
         return
     name = next((fact.container for fact in (ended, words, *loops) if fact and fact.container), "")
     last_lines = [words.evidence] if words else _last_lines(case, name)
+    says = f"Its log says: {clipped(last_lines[-1].text)}" if last_lines else ""
+    is_done = ended is not None and ended.code == 0
+    is_own_exit = ended is not None and ended.code not in (_KILLED, _TERMINATED)
     draft = APP_CRASH(
-        sentences(
-            _how_it_ends(case, name, ended), f"Its log says: {clipped(last_lines[-1].text)}" if last_lines else ""
-        ),
-        do="Make it stay in the foreground, or run it as a Job"
-        if ended and ended.code == 0
-        else "Mend what its log reports",
+        sentences(_how_it_ends(case, name, ended), says),
+        do="Make it stay in the foreground, or run it as a Job" if is_done else "Mend what its log reports",
         run=[_log_command(case, name)],
         seen=[*last_lines, ended, *(loops or hearsay)[-1:]],
-        confidence="confirmed"
-        if ended and ended.code not in (_KILLED, _TERMINATED)
-        else "likely"
-        if words
-        else "possible",
+        confidence="confirmed" if is_own_exit else "likely" if words else "possible",
         container=name,
     )
     draft.guess = not (ended or words)
@@ -246,7 +253,7 @@ def crashes(case: Case) -> Iterator[Draft]:
         draft.summary = f"{_called(name)} keeps ending. It may exit by itself, run out of memory, or fail a probe"
         draft.remedy = "Its last state tells which, and then its log"
         draft.shared = "restarts"
-    elif ended and ended.code in (_KILLED, _TERMINATED):
+    elif ended and not is_own_exit:
         draft.summary = sentences(draft.summary, "That signal comes from outside, most often after a failed probe")
         draft.remedy = "Look in the pod's events for a failed probe, and in the node's log for an out-of-memory kill"
     if case.pasted and draft.confidence == "possible":
@@ -274,7 +281,7 @@ def _how_it_ends(case: Case, name: str, ended: Exited | None) -> str:
 def _last_lines(case: Case, container: str) -> list[Evidence]:
     lines = [each for each in case.unread if each.channel == "log" and each.container in (container, "")]
     alarming = [each for each in lines if any(word in each.text.lower() for word in ("error", "fail", "exception"))]
-    return [Evidence(source=each.where(), text=" ".join(each.text[-600:].split())) for each in (alarming or lines)[-1:]]
+    return [quoted(each) for each in (alarming or lines)[-1:]]
 
 
 def _log_command(case: Case, container: str) -> str | None:

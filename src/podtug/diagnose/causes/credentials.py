@@ -137,8 +137,8 @@ def _too_new(case: Case, pull: Pull, sent: list[Match]) -> Draft | None:
     failed = max((fact.message.last_seen or 0 for fact in case.of(type(pull.fact))), default=0)
     for secret, _ in sent:
         made = secret.metadata.creation_timestamp
-        is_fresh = (age(made, case.snapshot.taken_at) or _LONGEST_BACK_OFF) < _LONGEST_BACK_OFF
-        if is_fresh and 0 < failed < (seconds(made) or 0):
+        since = age(made, case.snapshot.taken_at)
+        if since is not None and since < _LONGEST_BACK_OFF and 0 < failed < (seconds(made) or 0):
             return MISSING(
                 f"Secret {secret.name} was made after the last failed pull that is on record. The pod is in back-off, "
                 "and has most likely not tried it yet",

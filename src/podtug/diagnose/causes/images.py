@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.commands import Operand, command
-from podtug.diagnose.pulls import ProbeFailed, Pull, failed_pulls
+from podtug.diagnose.pulls import LONGEST_IMAGE, ProbeFailed, Pull, failed_pulls
 from podtug.diagnose.words import listing, sentences
-from podtug.messages.facts import Stage, StartFailed
+from podtug.messages.facts import Fact, Stage, StartFailed
 from podtug.model.report import Evidence
 from podtug.semantics.references import InvalidReference, parse_reference
 
@@ -72,18 +72,12 @@ def invalid_names(case: Case) -> Iterator[Draft]:
     failed = {pull.image: pull for pull in failed_pulls(case) if pull.error.cause == REFERENCE_INVALID.id}
     in_spec = {each.image: each.name for each in case.spec.all_containers if each.image} if case.spec else {}
     for image in {**failed, **in_spec}:
-        pull = failed.get(image)
-        try:
-            parse_reference(image[:1000])
-        except InvalidReference as error:
-            # People blank out parts of names, so in a paste only the kubelet's word counts.
-            if image and (pull or not case.pasted or "" in failed):
-                seen = pull.fact if pull else case.in_spec(f"image: {image}")
-                draft = _invalid(case, image, error, in_spec.get(image) or (pull.container if pull else ""))
-                draft.evidence = [seen if isinstance(seen, Evidence) else seen.evidence] if seen else []
-                yield draft
-                continue
-        if pull and not (in_spec and not image and any(_is_invalid(each) for each in in_spec)):
+        pull, error = failed.get(image), _flaw(image) if image else None
+        # People blank out parts of names, so in a paste only the kubelet's word counts.
+        if error and (pull or not case.pasted or "" in failed):
+            seen = pull.fact if pull else case.in_spec(f"image: {image}")
+            yield _invalid(case, image, error, in_spec.get(image) or (pull.container if pull else ""), seen)
+        elif pull and (image or not any(map(_flaw, in_spec))):  # or else the spec's name is the one that is meant
             yield REFERENCE_INVALID(
                 f"The node cannot parse the name of {pull.name}"
                 + (", though it is valid as shown here, so it may have been edited for the paste" if image else ""),
@@ -94,19 +88,20 @@ def invalid_names(case: Case) -> Iterator[Draft]:
             )
 
 
-def _is_invalid(image: str) -> bool:
+def _flaw(image: str) -> InvalidReference | None:
     try:
-        parse_reference(image[:1000])
-    except InvalidReference:
-        return True
-    return False
+        parse_reference(image[:LONGEST_IMAGE])
+    except InvalidReference as error:
+        return error
+    return None
 
 
-def _invalid(case: Case, image: str, error: InvalidReference, container: str) -> Draft:
+def _invalid(case: Case, image: str, error: InvalidReference, container: str, seen: Fact | Evidence | None) -> Draft:
     return REFERENCE_INVALID(
         f'"{image}" is not a valid image name: {error.why}. No registry is asked',
         do=f"Change it to {error.suggestion}" if error.suggestion else "Correct the name in the manifest or its values",
         run=[set_image(case, container, error.suggestion)],
+        seen=[seen],
         topic=image,
         container=container,
     )

@@ -1,10 +1,10 @@
 """A pull secret that the pod names is absent, or is of no use to the kubelet."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from podtug.diagnose.case import Case, shown
 from podtug.diagnose.cause import Cause, Draft
+from podtug.diagnose.commands import piped
 from podtug.diagnose.logins import PullSecrets
 from podtug.diagnose.pulls import Pull, failed_pulls
 from podtug.diagnose.words import listing, nearest, sentences
@@ -44,7 +44,7 @@ def create_secret(case: Case, name: str, host: str, *, replace: bool = False) ->
     if not (create and replace):
         return create
     # `replace --force` deletes only once the new Secret has been read, and a type cannot be changed in place.
-    return f"{create} --dry-run=client -o yaml | {case.kubectl('replace --force -f -', namespace=namespace)}"
+    return piped(f"{create} --dry-run=client -o yaml", case.kubectl("replace --force -f -", namespace=namespace))
 
 
 def missing_and_needed(case: Case, pull: Pull, held: PullSecrets) -> Draft:
@@ -147,7 +147,7 @@ def _weigh(case: Case, held: PullSecrets) -> tuple[Impact, Confidence, str]:
     sure: Confidence = "confirmed" if held.absent or any(each.not_found for each in held.warnings) else "likely"
     errors = [pull for pull in failed_pulls(case) if pull.error.cause]
     if errors:
-        if _warning_stopped(held, errors[0]):
+        if not held.absent and _came_unwarned([errors[0].fact], held):
             stopped = "The warning stopped while the pulls went on, so the secret may exist by now"
             return "risk", "possible", sentences("The pull fails for another reason, before any login", stopped)
         if errors[0].error.cause in ("image-not-found", "image-platform-mismatch"):
@@ -171,18 +171,19 @@ def _weigh(case: Case, held: PullSecrets) -> tuple[Impact, Confidence, str]:
 
 def _has_come_since(case: Case, held: PullSecrets) -> bool:
     """Whether a pull that was refused now gets further, or the kubelet began one that worked without the warning."""
-    if any(isinstance(fact, PullFailed) and fact.error.cause == "registry-access-denied" for fact in case.past):
-        return True
-    refusals = [fact for fact in case.of(PullFailed) if fact.error.cause == "registry-access-denied"]
-    warned = max((fact.message.last_seen or -math.inf for fact in held.warnings), default=-math.inf)
-    began = max((fact.message.last_seen or -math.inf for fact in case.of(Pulling)), default=-math.inf)
-    return bool(refusals) or (case.well and warned > -math.inf and began - warned > _QUIET)
+    pulls = (fact for fact in (*case.past, *case.facts) if isinstance(fact, PullFailed))
+    was_refused = any(fact.error.cause == "registry-access-denied" for fact in pulls)
+    return was_refused or (case.well and _came_unwarned(case.of(Pulling), held))
 
 
-def _warning_stopped(held: PullSecrets, pull: Pull) -> bool:
-    warned = max((fact.message.last_seen for fact in held.warnings if fact.message.last_seen is not None), default=None)
-    failed = pull.fact.message.last_seen
-    return not held.absent and warned is not None and failed is not None and failed - warned > _QUIET
+def _came_unwarned(pulls: Iterable[Fact], held: PullSecrets) -> bool:
+    """Whether the last of these pulls came well after the last warning."""
+    pulled, warned = _last_time(pulls), _last_time(held.warnings)
+    return pulled is not None and warned is not None and pulled - warned > _QUIET
+
+
+def _last_time(facts: Iterable[Fact]) -> float | None:
+    return max((fact.message.last_seen for fact in facts if fact.message.last_seen is not None), default=None)
 
 
 def _nameless(case: Case, warning: PullSecretUnavailable) -> Draft:

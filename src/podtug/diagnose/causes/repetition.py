@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from podtug.diagnose.case import Case
+from podtug.diagnose.case import Case, quoted
 from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.words import sentences
 from podtug.messages.facts import Stage
 from podtug.model.message import Message
-from podtug.model.report import Evidence
 
 REPEATING = Cause(
     "events-repeating", Stage.DONE, "One event repeats past the conformance limit",
@@ -39,7 +38,7 @@ def repeats(case: Case) -> Iterator[Draft]:
                 f"{_repeated(often[0])}. OpenShift's conformance suite fails above {LIMIT}",
                 do="Remove its cause",
                 impact="risk",
-                seen=[_evidence(often[0])],
+                seen=[quoted(often[0])],
             )
             repeating.caused_by = draft.cause.id
             yield repeating
@@ -52,7 +51,7 @@ def _fails_the_gate(case: Case, message: Message) -> Draft:
     draft = REPEATING(
         f"{_repeated(message)}, against a limit of {message.limit}",
         do=REPEATING.cure,
-        seen=[_evidence(message)],
+        seen=[quoted(message)],
         topic=message.reason,
     )
     if root:
@@ -79,10 +78,6 @@ def _shows(case: Case, draft: Draft, message: Message) -> bool:
 
 def _repeated(message: Message) -> str:
     return f"The {message.reason or 'same'} event has repeated {message.count} times"
-
-
-def _evidence(message: Message) -> Evidence:
-    return Evidence(source=message.where(), text=" ".join(message.text[:1200].split()), count=message.count)
 
 
 RULES = (repeats,)

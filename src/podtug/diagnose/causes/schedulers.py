@@ -46,6 +46,10 @@ GROUP_WAITING = Cause(
     cure="Create the missing members, make room for all of them, or lower the group's minimum.",
 )  # fmt: skip
 
+OWN_LEASE = (
+    "In its KubeSchedulerConfiguration, set `leaderElection.resourceName` to a name of its own, or "
+    "`leaderElect: false` for a single replica"
+)
 _OWN_WORDS = "is waiting for its group "  # of podtug's scheduler, which follows them with the solver's conflict
 _DEFAULT_LEASE = "/".join(DEFAULT_LEASE)
 
@@ -104,7 +108,7 @@ def lease_conflict(scheduler: str, lease: str, holder: str) -> Draft:
             f"{holder} holds it" if holder else "",
             "It schedules nothing until it leads",
         ),
-        do=f"In its KubeSchedulerConfiguration, s{LEASE_CONFLICT.cure[1:]}",
+        do=OWN_LEASE,
     )
 
 

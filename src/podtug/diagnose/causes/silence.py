@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from podtug.diagnose.case import Case, shown
 from podtug.diagnose.cause import Draft
 from podtug.diagnose.causes import access, apis
-from podtug.diagnose.causes.schedulers import MISSING, is_untouched, lease_conflict
-from podtug.diagnose.commands import command, compact
+from podtug.diagnose.causes.schedulers import LEASE_CONFLICT, MISSING, OWN_LEASE, is_untouched, lease_conflict
+from podtug.diagnose.commands import command, compact, piped
 from podtug.diagnose.roster import Scheduler, grants_of, roster
 from podtug.diagnose.statuses import status_word
 from podtug.diagnose.words import duration, listing, nearest, sentences
@@ -42,11 +42,10 @@ def _default_is_silent(case: Case) -> Draft:
     lease = case.snapshot.find(Lease, *DEFAULT_LEASE)
     for each in roster(case.scene):
         if isinstance(lease, Lease) and each.holds(lease) and not each.serves(DEFAULT_SCHEDULER):
-            draft = lease_conflict("", "/".join(DEFAULT_LEASE), "")
-            draft.summary = (
-                f"The {each.title} has won Lease {'/'.join(DEFAULT_LEASE)}, so the default scheduler stands by"
+            return LEASE_CONFLICT(
+                f"The {each.title} has won Lease {'/'.join(DEFAULT_LEASE)}, so the default scheduler stands by",
+                do=OWN_LEASE,
             )
-            return draft
     return MISSING(
         f"The default scheduler has not looked at the pod in {duration(case.age or 0)}, so it is down or stuck",
         do="See that kube-scheduler runs and leads, and read its log",
@@ -157,8 +156,8 @@ def _commands(case: Case, grant: Grant) -> Iterator[str | None]:
         yield case.kubectl_anywhere(template, grant.name, grant.role, account)
         return
     if grant.rules:
-        apply = case.kubectl_anywhere("apply -f -")
-        yield f"{command('echo', compact(grant.role_object()))} | {apply}"
+        # Not echo, which in some shells reads the backslashes of JSON.
+        yield piped(command("printf", "%s", compact(grant.role_object())), case.kubectl_anywhere("apply -f -"))
     template = "create rolebinding {} --role={} --serviceaccount={}"
     yield case.kubectl(template, grant.name, grant.role, account, namespace=grant.namespace)
 
@@ -178,9 +177,8 @@ def _shares_lease(case: Case, scheduler: Scheduler, facts: list[Fact]) -> Draft 
     draft.evidence = [fact.evidence for fact in wanted[-1:]]
     draft.confidence = "confirmed" if holder and wanted else "likely"
     if config := scheduler.setup.config:
-        draft.remedy += (
-            f" That is key {config[1]} of ConfigMap {scheduler.owner.namespace}/{config[0]}. Then restart it"
-        )
+        where = f"That is key {config[1]} of ConfigMap {scheduler.owner.namespace}/{config[0]}"
+        draft.remedy = sentences(draft.remedy, where, "Then restart it")
     return draft
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from podtug.diagnose.case import Case, shown
+from podtug.diagnose.case import Case, quoted, shown
 from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.causes.containers import is_within_allowance
 from podtug.diagnose.pulls import failed_pulls
@@ -11,7 +11,6 @@ from podtug.diagnose.words import clipped, counted, duration
 from podtug.messages.facts import Progress, SandboxFailed, Stage, StartFailed, Symptom, Unschedulable
 from podtug.model.meta import condition
 from podtug.model.pod import Pod
-from podtug.model.report import Evidence
 
 UNEXPLAINED = Cause(
     "unexplained", Stage.NONE, "The workload is stuck, and no rule knows why",
@@ -53,10 +52,7 @@ def _unknown_error(case: Case) -> Draft | None:
     errors += [("The scheduler finds no node for the pod", fact.evidence) for fact in case.of(Unschedulable)]
     if (not case.well and not any(fact.stage >= Stage.CREATE for fact in case.of(Progress))) or case.of(Symptom):
         errors += [
-            (
-                f"The cluster reports {each.reason}",
-                Evidence(source=each.where(), text=" ".join(each.text[:1200].split()), count=each.count),
-            )
+            (f"The cluster reports {each.reason}", quoted(each))
             for each in reversed(case.unread)
             if each.type == "Warning" and "Fail" in each.reason and not each.reason.startswith(_NOT_ABOUT_STARTING)
         ]
@@ -87,11 +83,8 @@ def _bare_status(case: Case) -> Draft | None:
         if state == "Terminating" or (case.pasted and state == "Running" and not pod.status.container_statuses):
             return None
         state = "Running, and it is not ready" if state == "Running" else state
-        summary, seen = (
-            f"The pod's status is {state}",
-            shown(pod, f"{pod.name} {pod.status.reason or status_word(pod)}".strip()),
-        )
-        summary = _what_it_waits_for(pod) or summary
+        summary = _what_it_waits_for(pod) or f"The pod's status is {state}"
+        seen = shown(pod, f"{pod.name} {pod.status.reason or status_word(pod)}".strip())
     else:
         return None
     since = f", {duration(case.age)} after it was made" if case.age else ""

@@ -6,6 +6,7 @@ from podtug.diagnose.case import Case, shown
 from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.words import clipped, listing, sentences
 from podtug.messages.facts import ClaimPending, ConfigMissing, MountFailed, Stage, Unschedulable
+from podtug.model.message import Ref
 from podtug.model.storage import Claim
 
 UNBOUND = Cause(
@@ -31,6 +32,7 @@ MOUNT_FAILED = Cause(
     cure="Mend what the error names: the driver, the node's mount helper, the path, or the pod that holds the volume.",
 )  # fmt: skip
 
+_ITS_EVENTS = ("the claim's own events", "they are not in the input")
 _MOUNT_CURES = {
     "Multi-Attach": "It fits one node at a time. Stop the pod that holds it, and update with the Recreate strategy",
     "registered CSI drivers": "See that the CSI driver's node plugin runs on that node",
@@ -45,15 +47,11 @@ def unbound(case: Case, draft: Draft) -> Draft:
     """Adds what the claims and their own events say."""
     if case.spec and not case.pasted:
         names = [each.persistent_volume_claim.claim_name for each in case.spec.volumes if each.persistent_volume_claim]
-        own = [("PersistentVolumeClaim", case.namespace, name) for name in names]
-        facts = [
-            f
-            for f in case.scene.facts(ClaimPending)
-            if f.about and (f.about.kind, f.about.namespace, f.about.name) in own
-        ]
+        own = [Ref("PersistentVolumeClaim", case.namespace, name) for name in names]
+        facts = [fact for fact in case.scene.facts(ClaimPending) if fact.about in own]
     else:
         facts = case.scene.facts(ClaimPending)
-        claims = [each for each in case.snapshot.all(Claim, "PersistentVolumeClaim") if each.status.phase == "Pending"]
+        claims = _pending_claims(case)
         if claims and not facts:
             draft.summary = sentences(draft.summary, f"Pending: {listing(each.name for each in claims)}")
             draft.evidence += (shown(each, f"{each.name} Pending") for each in claims[:2])
@@ -63,8 +61,12 @@ def unbound(case: Case, draft: Draft) -> Draft:
         draft.evidence.insert(0, fact.evidence)
         draft.commands, draft.confidence = tuple(filter(None, [case.kubectl_anywhere("get storageclass")])), "confirmed"
     elif case.pasted:
-        draft.lacking("the claim's own events", "they are not in the input", case.kubectl("describe pvc"))
+        draft.lacking(*_ITS_EVENTS, case.kubectl("describe pvc"))
     return draft
+
+
+def _pending_claims(case: Case) -> list[Claim]:
+    return [each for each in case.snapshot.all(Claim, "PersistentVolumeClaim") if each.status.phase == "Pending"]
 
 
 def _most_telling(facts: list[ClaimPending]) -> ClaimPending | None:
@@ -105,21 +107,21 @@ def pending_beside_claims(case: Case) -> Iterator[Draft]:
     pod = case.pod
     if not (case.pasted and pod and pod.status.reason == "Pending") or case.blocked or case.of(Unschedulable):
         return
-    pending = [each for each in case.snapshot.all(Claim, "PersistentVolumeClaim") if each.status.phase == "Pending"]
+    pending = _pending_claims(case)
     if own := [each for each in pending if case.owner.name in each.name or each.name in pod.name]:
         yield UNBOUND(
             f"The pod is Pending, and so is {listing(each.name for each in own)}, which by its name is the pod's claim",
             do=UNBOUND.cure,
             seen=[shown(pod, f"{pod.name} Pending"), shown(own[0], f"{own[0].name} Pending")],
             confidence="possible",
-        ).lacking("the claim's own events", "they are not in the input", case.kubectl("describe pvc {}", own[0].name))
+        ).lacking(*_ITS_EVENTS, case.kubectl("describe pvc {}", own[0].name))
 
 
 def lone_claims(case: Case) -> Iterator[Draft]:
     """Pending claims, pasted with nothing about a pod."""
     if not case.pasted or case.about.name or any(each.blocked or each.pod for each in case.scene.cases):
         return
-    pending = [each for each in case.snapshot.all(Claim, "PersistentVolumeClaim") if each.status.phase == "Pending"]
+    pending = _pending_claims(case)
     if pending and not case.scene.facts(ClaimPending):
         draft = UNBOUND(
             f"No volume is bound to {listing(each.name for each in pending)}, so a pod that uses one waits",
@@ -129,7 +131,7 @@ def lone_claims(case: Case) -> Iterator[Draft]:
         )
         draft.guess = True
         show = case.kubectl("describe pvc {}", pending[0].name, namespace=pending[0].namespace)
-        yield draft.lacking("the claim's own events", "they are not in the input", show)
+        yield draft.lacking(*_ITS_EVENTS, show)
 
 
 def failed_mounts(case: Case) -> Iterator[Draft]:
