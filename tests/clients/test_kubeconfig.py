@@ -46,6 +46,8 @@ def test_the_first_file_to_set_a_thing_wins(tmp_path, monkeypatch):
     ("config", "cause"),
     [
         (f"users:\n- user: {{token: {TOKEN}\n", "not YAML at line"),
+        (f"users:\n\t- token: {TOKEN}", "line 2: found character.* cannot start any token"),
+        ("", "config has no contexts"),
         (f"- {TOKEN}", "not laid out as a kubeconfig"),
         ({**kubeconfig(SERVER), "current-context": ""}, r"no current context.*it has main"),
         ({**kubeconfig(SERVER), "current-context": "gone"}, "no context named gone"),

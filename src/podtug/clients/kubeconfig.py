@@ -62,6 +62,8 @@ def find_context(kubeconfig: Kubeconfig, name: str | None) -> Context | None:
     merged = _Merged(kubeconfig)
     if not (name or merged.current or merged.entries["contexts"] or kubeconfig):
         return None
+    if not merged.entries["contexts"]:
+        raise KubeconfigError(f"The kubeconfig{f' {kubeconfig}' if kubeconfig else ''} has no contexts")
     name = name or merged.current
     if not name:
         raise KubeconfigError(f"The kubeconfig has no current context; name one with --context{merged.choices()}")
@@ -133,7 +135,7 @@ class _Merged:
 
     def choices(self) -> str:
         names = list(self.entries["contexts"])
-        return f" (it has {', '.join(names[:8])}{', ...' * (len(names) > 8)})" if names else ""
+        return f" (it has {', '.join(names[:8])}{', ...' * (len(names) > 8)})"
 
 
 def _name(value: object) -> str:
@@ -174,4 +176,5 @@ def _load(path: Path) -> Any:
     except (yaml.YAMLError, ValueError) as error:  # whose own text quotes the line
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
-        raise KubeconfigError(f"The kubeconfig {path} is not YAML{where}") from None
+        why = f": {error.problem}" if isinstance(error, yaml.scanner.ScannerError) else ""  # a fixed phrase
+        raise KubeconfigError(f"The kubeconfig {path} is not YAML{where}{why}") from None
