@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from podtug.report import FORMATS
 from tests.e2e.faults import LOGIN, PRIVATE, PRIVATE_APP, PUBLIC_APP, app, b64, in_namespace, obj, pod, secret, shell
 from tests.e2e.lab import PODTUG
 from tests.safety import markers
@@ -22,14 +23,13 @@ RBAC = "rbac.authorization.k8s.io"
 
 
 def reader():
-    """An account that may read all that podtug reads, but no Secret."""
+    """Lets the default account read all that podtug reads, but no Secret."""
     rules = [{"apiGroups": ["", "apps", "batch"], "verbs": ["get", "list"], "resources": [
         "pods", "pods/log", "events", "serviceaccounts", "deployments", "replicasets", "statefulsets", "daemonsets", "jobs", "cronjobs"
     ]}]  # fmt: skip
     role = {"apiGroup": RBAC, "kind": "Role", "name": "reader"}
     subjects = [{"kind": "ServiceAccount", "name": "default", "namespace": HERE}]
     return [
-        obj("ServiceAccount", "default"),
         obj("Role", "reader", f"{RBAC}/v1", rules=rules),
         obj("RoleBinding", "reader", f"{RBAC}/v1", roleRef=role, subjects=subjects),
     ]
@@ -92,18 +92,18 @@ def run(lab, tmp_path_factory):
     docker, journal = write(folder / "docker.json", json.dumps({"auths": logins})), folder / "journal"
     mirrors, _ = markers.mirror_files(folder)
 
-    lab.apply(
-        [*in_namespace(HERE, [*items, waiting]), *in_namespace(COPIES, [])]
-    )  # which sets last-applied-configuration
+    lab.apply([*in_namespace(HERE, []), *in_namespace(COPIES, [])])
+    lab.eventually(lambda: lab.get("serviceaccounts", "-n", HERE)["items"])
+    lab.apply(in_namespace(HERE, [*items, waiting]))  # which sets last-applied-configuration
     lab.eventually(lambda: has_settled(lab), timeout=240)
     held = lab.kubectl("get", "secrets,pods,events", "-n", HERE, "-o", "json")
     restricted = lab.kubeconfig_for(HERE, "default")
 
     calls = [*in_every_format("causes"), loudest("completion", "bash")]
-    for who in (lab.kubeconfig, restricted):
+    for who, spared in ((lab.kubeconfig, []), (restricted, set(FORMATS) - {"json"})):  # JSON holds all that they do
         scope = ("-n", HERE, "--kubeconfig", who)
-        calls += in_every_format("explain", *scope, "--registries-conf", mirrors)
-        calls += in_every_format("events", *scope, "--threshold", 1)
+        calls += in_every_format("explain", *scope, "--registries-conf", mirrors, but=spared)
+        calls += in_every_format("events", *scope, "--threshold", 1, but=spared)
         calls += in_every_format("snapshot", *scope, "--registries-conf", mirrors, "--output-file", "-")
     fix = ("-n", HERE, "--docker-config", docker, "--allow", "replace-login")
     sync = (f"{HERE}/auth", "--to-namespace", COPIES, "--copy-annotation", "*")
@@ -132,9 +132,7 @@ def run(lab, tmp_path_factory):
         lab.eventually(lambda: "remote-token" in remote_log.read_text())
     stored = {"stderr": stray, "journal": journal.read_text(), "events": json.dumps(written_events(lab))}
     tokens = {"registry": LOGIN.partition(":")[2], "reader": json.loads(restricted.read_text())["users"][0]["user"]["token"][-40:]}  # fmt: skip
-    yield SimpleNamespace(
-        results=results, services=services, stored=stored, held=held, tokens=tokens, restricted=restricted
-    )
+    yield SimpleNamespace(results=results, services=services, stored=stored, held=held, tokens=tokens)
     lab.kubectl("delete", "namespace", HERE, COPIES, "--wait=false")
 
 

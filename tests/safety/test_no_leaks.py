@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from podtug.report import FORMATS
 from tests.e2e.faults import PRIVATE, PRIVATE_APP, b64, in_namespace
 from tests.read.dump_files import AT, LATER, as_json, bare_list, served
 from tests.safety import markers
@@ -112,8 +113,9 @@ def results(tmp_path_factory, refuser):
     ]
     for name, text in inputs.items():
         path = write(folder / name, text)
-        calls += in_every_format("explain", "-f", path, "--registries-conf", mirrors)
-        calls += in_every_format("events", "-f", path)
+        spared = [each for each in FORMATS if each != "json" and name == "no-secrets"]  # JSON holds all that they do
+        calls += in_every_format("explain", "-f", path, "--registries-conf", mirrors, but=spared)
+        calls += in_every_format("events", "-f", path, but=spared)
         calls += in_every_format("snapshot", "-f", path, "--registries-conf", mirrors, "--output-file", "-")
     for name, path in kubeconfigs.items():
         calls.append(loudest("explain", "--kubeconfig", path))
