@@ -71,7 +71,10 @@ CHANGES = {
     "indented-by-a-tab": (lambda text: textwrap.indent(text, "\t"), {}),
     "quoted": (lambda text: "".join(f"> {line}".rstrip() + "\n" for line in text.splitlines()), {}),
     "tabs": (indents("\t"), {".yaml": r":\d+.* indented with a tab"}),
-    "no-break-spaces": (indents("\xa0\xa0"), {".yaml": "no-break space", ".conf": "line 6", ".json": "malformed"}),
+    "no-break-spaces": (
+        indents("\xa0\xa0"),
+        {".yaml": "no-break space", ".conf": "line 6.*no-break space", ".json": "malformed"},
+    ),
     "comment-in-a-code-page": (lambda text: f"# Größe\n{text}".encode("cp1252"), {".json": "malformed"}),
     "empty-documents": (
         lambda text: f"---\n# nothing\n---\n{text}...\n--- # nothing\n",

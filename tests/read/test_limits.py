@@ -15,6 +15,11 @@ HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
 MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(60))
 LONG_ALIASES = f"a: &a {'x' * 100_000}\nb: [{'*a,' * 1000}]\n"
+NODE = "{apiVersion: v1, kind: Node, metadata: {name: a}}"
+GROUP = """
+--- {apiVersion: podtug.io/v1alpha1, kind: PlacementGroup, metadata: {name: NAME}, spec: {members: [{deployment: NAME}]}}
+--- {apiVersion: apps/v1, kind: Deployment, metadata: {name: NAME}, spec: {replicas: 5000, template: {spec: {containers: [{}]}}}}
+"""
 YAML_BOMBS = {
     "flow": ("a: " + "[" * DEEP, "nested more than 100 levels"),
     "block": ("a:\n" + "- " * DEEP, "nested more than 100 levels"),
@@ -43,6 +48,7 @@ CASES = {
     "journal-deep": ("journal", '{"a": ' + "[" * DEEP, "is not a journal"),
     "docker-config-deep": ("docker-config", '{"a": ' + "[" * DEEP, "is not JSON"),
     "small-bombs": ("manifests", f"---\nkind: A\na: &a [{'x,' * 300}]\nb: [{'*a,' * 300}]\n" * 12, "more than 1,000,000 values"),
+    "pods": ("topology", NODE + "".join(GROUP.replace("NAME", f"a{n}") for n in range(11)), "more than 50,000 pods"),
     "broken-documents": ("manifests", "---\n[\n" * 1000, "gave up after 100 broken documents"),
 }  # fmt: skip
 

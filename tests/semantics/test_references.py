@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from podtug.semantics.references import (
     InvalidReference,
-    default_pull_policy,
     parse_reference,
     strict_parse_error,
     try_reference,
@@ -117,8 +116,3 @@ def test_a_huge_name_gets_a_short_reason(unit):
 def test_the_strict_parse_speaks_the_older_dialect(text, error):
     assert try_reference(text)
     assert strict_parse_error(text) == error
-
-
-def test_default_pull_policy():
-    assert {default_pull_policy(image) for image in ("app", "app:latest", f"app:latest@{DIGEST}")} == {"Always"}
-    assert {default_pull_policy(image) for image in ("app:1", f"app@{DIGEST}", "App")} == {"IfNotPresent"}

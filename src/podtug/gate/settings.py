@@ -16,6 +16,8 @@ def validated(document: dict[str, object], type_: type[T], path: str) -> T:
     version = document.get("version")
     if version is None:
         raise bad_key(path, "version", f"is missing; it must be {_VERSION}")
+    if version == str(_VERSION):
+        raise bad_key(path, "version", f"must be the number {_VERSION}, without quotes")
     if version != _VERSION:
         written = repr(version) if isinstance(version, str) or version in range(1000) else "no version number"
         raise bad_key(path, "version", f"is {written}, and this podtug reads only {_VERSION}")

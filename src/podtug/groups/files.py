@@ -10,7 +10,7 @@ from podtug.diagnose.placement import cluster_of
 from podtug.errors import InputError
 from podtug.groups import own, swm, topologies
 from podtug.groups.group import Custom, Group, spec_of, tasks_and_channels, title
-from podtug.limits import MOST_CHANNELS_PLANNED, MOST_REPLICAS_PLANNED
+from podtug.limits import MOST_CHANNELS_PLANNED, MOST_PODS_PLANNED, MOST_REPLICAS_PLANNED
 from podtug.model.message import Ref
 from podtug.model.meta import Metadata
 from podtug.model.pod import Pod, PodTemplate
@@ -68,9 +68,15 @@ def _known(manifests: Manifests) -> Iterator[Custom]:
 
 
 def _own_groups(custom: list[Custom], world: Snapshot, warnings: list[str]) -> Iterator[tuple[Group, Pods]]:
+    count = 0
     for item in (each for each in custom if (each.api_version, each.kind) == (own.API, "PlacementGroup")):
         group = own.read_group(item, warnings)
-        yield group, {member.name: _replicas(item, member.name, world) for member in group.members}
+        pods: Pods = {}
+        for member in group.members:
+            pods[member.name] = _replicas(item, member.name, world)
+            if (count := count + len(pods[member.name])) > MOST_PODS_PLANNED:
+                raise InputError(f"the groups have more than {MOST_PODS_PLANNED:,} pods, which is the limit")
+        yield group, pods
 
 
 def _replicas(group: Custom, name: str, world: Snapshot) -> list[Pod]:

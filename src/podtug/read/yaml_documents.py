@@ -1,5 +1,9 @@
-"""The loader lives in `semantics`, whose rules read YAML too."""
+"""The loader's former place and signature, until `read.dumps` and `sync.destinations` call it in `semantics`."""
 
-from podtug.semantics.yaml_documents import load_documents
+from collections.abc import Iterator
 
-__all__ = ["load_documents"]
+from podtug.semantics import yaml_documents
+
+
+def load_documents(text: str, _source: str) -> Iterator[yaml_documents.Document]:
+    return yaml_documents.load_documents(text)

@@ -83,11 +83,6 @@ def strict_parse_error(text: str) -> str | None:
     return None if str(image) == text else "repository name must be canonical"
 
 
-def default_pull_policy(image: str) -> str:
-    parsed = try_reference(image)
-    return "Always" if parsed and (parsed.tag or parsed.version) == "latest" else "IfNotPresent"
-
-
 def _parse(text: str, older: bool = False) -> ImageRef:
     """`older` is the dialect of CRI-O, and of kubelets up to 1.28."""
     if _is_image_id(text):

@@ -22,6 +22,8 @@ def load_toml(text: str, source: str) -> dict[str, Any]:
     except RecursionError:
         raise too_deep from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source} is not valid TOML: {error}") from None
+        odd = re.search("[\xa0\u201c\u201d]", text)
+        hint = ". The file holds a no-break space or a curly quote, as text from a web page may" if odd else ""
+        raise InputError(f"{source} is not valid TOML: {error}{hint}") from None
     except ValueError:
         raise InputError(f"{source} cannot be read: it holds a number that is too long") from None

@@ -16,7 +16,7 @@ _WORDS: dict[str, bool | None] = {
     for spelling in (word, word.title(), word.upper())
 } | {"": None}
 _NO_KEY = object()
-_DIRECTIVES = r"(?:(?:%(?:YAML|TAG) .*+|#.*+)?\n)++"
+_IS_EMPTY = re.compile(r"(?:---)?(?:(?:%(?:YAML|TAG) .*+| *+(?:#.*+)?)\n)*+").fullmatch
 _ODD_SPACES = "\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufffd"  # the last is any of them, wrongly encoded
 _ODD_SPACE = "a no-break space or the like stands where YAML needs a plain one"
 # What is wrong with the line on which the parser stops, where its own words would not tell.
@@ -93,11 +93,11 @@ class _Collection:
         self.value = merged
 
 
-def load_documents(text: str, source: str = "", budget: AliasBudget | None = None) -> Iterator[Document]:
+def load_documents(text: str, budget: AliasBudget | None = None) -> Iterator[Document]:
     """The documents that are not empty. Each is parsed alone, so a broken one does not hide the rest."""
     line, budget = 1, budget or AliasBudget()
     for piece in re.split(r"(?m)^(?=---(?:\s|\Z))", text.removeprefix("\ufeff")):
-        if not re.fullmatch(_DIRECTIVES, piece):
+        if not _IS_EMPTY(piece):
             yield from _load(piece, line, budget)
         line += piece.count("\n")
 

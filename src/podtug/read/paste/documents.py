@@ -104,7 +104,7 @@ def _parse(lines: list[str], end: int, budget: AliasBudget) -> Reading | None:
     """The block as YAML, unless it is flattened, has lost its indentation or has run on into other text."""
     if not any(line.startswith(" ") for line in lines):
         return None
-    document = next(load_documents("\n".join(lines) + "\n", budget=budget), None)
+    document = next(load_documents("\n".join(lines) + "\n", budget), None)
     if document is None or not isinstance(document.value, dict) or _has_run_on(document.value):
         return None
     is_elided = any(re.match(rf"#[#\s]*+{ELISION}", line) for line in lines)
