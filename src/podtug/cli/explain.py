@@ -58,6 +58,7 @@ def _follow(sources: Sources, wait: float, probe: bool, reporting: Reporting) ->
         raise click.UsageError("--wait needs a TYPE/NAME to follow, such as deployment/api")
     if focus.kind == "CronJob":
         raise click.UsageError("a CronJob is never ready: give --wait one of its Jobs, as job/NAME")
+    sources.mirror_rules()  # to refuse a bad file before waiting
     with sources.connect() as cluster:
         focus = sources.focus_in(cluster)
         ending = Follower(

@@ -68,20 +68,21 @@ class Follower:
         self._forget(("", 0))
 
     def follow(self, seconds: float) -> Ending:
-        answered: float | None = None
+        has_answered, pods, last_unrefused = False, 0, 0.0
         while True:
-            pause = 1 + min(self._elapsed / 60, 4)
             try:
                 seen = self._glance()
+                has_answered, pods = True, len(seen.pods)
                 if ending := self._judge(seen, self._elapsed - seconds):
                     return ending
-                answered, pause = self._elapsed, pause + min(len(seen.pods) / _PODS_A_SECOND, 10)
+                last_unrefused = self._elapsed
             except (ApiError, Unreachable) as error:
-                if answered is None or self._elapsed >= seconds or not _may_pass(error, self._elapsed - answered):
+                last_unrefused = self._elapsed if _is_outage(error) else last_unrefused
+                if not has_answered or self._elapsed >= seconds or self._elapsed - last_unrefused >= _REFUSALS:
                     raise
                 self._tell("state", f"{error}; trying again")
                 self._since = (None, 0)
-                answered = self._elapsed if isinstance(error, Unreachable) else answered
+            pause = 1 + min(self._elapsed / 60, 4) + min(pods / _PODS_A_SECOND, 10)
             time.sleep(min(pause, max(seconds - self._elapsed, 0.5)))
 
     @property
@@ -106,7 +107,9 @@ class Follower:
         now = f"{self._name} {seen.words}"
         if seen.state == "ready":
             if seen.is_settled or lasted >= _STEADY:
-                return Ending("ready", now, self._read_if_there())
+                snapshot = self._read_if_there()
+                if seen.is_settled or self._glance().state == "ready":  # it may have crashed during the read
+                    return Ending("ready", now, snapshot)
             if overtime < 2 * _STEADY:
                 self._tell("state", f"{now}; checking that it stays so")
                 return None
@@ -138,10 +141,10 @@ class Follower:
                     raise
                 self._tell("state", sentences(str(error), "Waiting for it"))
                 return None
-            return (
-                Ending("untold", f"It was not ready in time: {self._name} was not there", snapshot) if is_late else None
-            )
-        self._tell("state", self._said["state"][0])
+            if is_late:
+                return Ending("untold", f"It was not ready in time: {self._name} was not there", snapshot)
+            return None
+        self._tell("state", self._said["state"][0])  # as a heartbeat
         return None
 
     def _failed(self, sentence: str) -> Ending:
@@ -199,5 +202,5 @@ class Follower:
             self._say(f"[{now // 60:.0f}:{int(now % 60):02}] {text}")
 
 
-def _may_pass(error: ApiError | Unreachable, lasted: float) -> bool:
-    return isinstance(error, Unreachable) or error.status >= 500 or error.status == 429 or lasted < _REFUSALS
+def _is_outage(error: ApiError | Unreachable) -> bool:
+    return isinstance(error, Unreachable) or error.status >= 500 or error.status == 429
