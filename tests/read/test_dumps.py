@@ -15,7 +15,7 @@ from podtug.errors import InputError
 from podtug.model.pod import Pod
 from podtug.model.secret import Secret
 from podtug.model.snapshot import Gap
-from podtug.read.dumps import unpacking
+from podtug.read.dumps import allowance
 from podtug.read.events import epoch_seconds
 from podtug.read.files import read_sources
 from tests.read.dump_files import (
@@ -226,7 +226,7 @@ def test_a_tar_that_ends_between_two_files_is_cut_off(tmp_path):
 
 
 def test_what_expands_out_of_proportion_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpacking, "FREE_EXPANSION", 1 << 20)
+    monkeypatch.setattr(allowance, "FREE_EXPANSION", 1 << 20)
     blanks = b" " * (20 << 20)
     with zipfile.ZipFile(tmp_path / "zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("pods.json", blanks)

@@ -1,7 +1,8 @@
 """Everything that is known about one cluster, whatever it was read from."""
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Literal, TypeVar
 
 from podtug.model.message import Message
@@ -30,6 +31,9 @@ class Focus(Value, frozen=True):
 
 
 class Snapshot:
+    # By namespace, how many well pods a reader has counted and not kept, because no rule would look at them.
+    left_out: Mapping[str, int] = MappingProxyType({})
+
     def __init__(self, basis: Literal["paste", "objects", "manifests"] = "objects", cluster: str | None = None) -> None:
         self.basis = basis
         self.cluster = cluster
@@ -64,6 +68,12 @@ class Snapshot:
     def is_anything_seen(self) -> bool:
         """Whether a lack of findings means that all is well."""
         return bool(self.objects.get("Pod")) or any(kind == "Pod" for kind, _ in self.listed)
+
+    @property
+    def left_out_in_focus(self) -> int:
+        """None is left out that a name or selector could pick."""
+        focus = self.focus
+        return self.left_out.get(focus.namespace, 0) if focus.namespace else sum(self.left_out.values())
 
     def is_listed(self, kind: str, namespace: str | None = None) -> bool:
         return (kind, None) in self.listed or (kind, namespace) in self.listed

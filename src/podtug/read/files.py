@@ -3,21 +3,23 @@
 import gc
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from typing import NamedTuple
 
 from podtug.errors import InputError
 from podtug.model.report import Unseen
-from podtug.model.snapshot import Snapshot
+from podtug.model.snapshot import Focus, Snapshot
 from podtug.read.decoding import decode
-from podtug.read.dumps.cursor import Broken, Cursor, Prose
+from podtug.read.dumps.cursor import Broken, Cursor, Cut, Prose
 from podtug.read.dumps.dump import Dump
+from podtug.read.dumps.filler import skip_filler
 from podtug.read.dumps.layouts import Place, place_of
 from podtug.read.dumps.pieces import ListEnd, Piece, is_served
 from podtug.read.dumps.stream import read_pieces
 from podtug.read.dumps.unpacking import Member, members, shown
 from podtug.read.snapshot_file import decode_snapshot, is_snapshot
+from podtug.read.surroundings import without_surroundings
 
 LARGEST_EXCERPT = 64 << 10  # up to here, a dump that breaks off is taken for a part that someone chose
 SMALL = 2 << 20
@@ -30,12 +32,12 @@ class _Text(NamedTuple):
     data: bytes
 
 
-def read_sources(paths: Iterable[str], *, thin: bool = False) -> list[Snapshot]:
+def read_sources(paths: Iterable[str], *, diagnosing: Focus | None = None, thin: bool = False) -> list[Snapshot]:
     """One Snapshot for all dumps, one for all pastes, and one for each cluster of a snapshot file.
 
-    With `thin`, pods that a diagnosis does not look into may lack their spec and most of their status.
+    A caller that will only diagnose may say what it asks about. Well pods are then left out of a big dump, and counted.
     """
-    sorter = _Sorter(thin)
+    sorter = _Sorter(diagnosing)
     with _without_collector():
         for path in paths:
             sorter.add_path(path)
@@ -56,8 +58,8 @@ def _without_collector() -> Iterator[None]:
 
 
 class _Sorter:
-    def __init__(self, thin: bool) -> None:
-        self._dump = Dump(thin)
+    def __init__(self, diagnosing: Focus | None) -> None:
+        self._dump = Dump(diagnosing)
         self._saved: list[Snapshot] = []
         self._pastes: list[_Text] = []
         self._small_dumps: list[_Text] | None = []  # None once they are too much, or too tangled, for a paste
@@ -95,7 +97,7 @@ class _Sorter:
         try:
             if place.role not in (None, "list", "object"):
                 self._dump.add_side_file(text, place)
-            elif is_snapshot(text.peek(256)):
+            elif _skip_to_snapshot(text):
                 self._add_saved(text)
             elif not self._add_dump(text, place, is_inner=bool(member.path)):
                 self._add_stray(member)
@@ -111,6 +113,8 @@ class _Sorter:
         """A small file must be a dump throughout. A big one is judged by how it begins."""
         data = text.peek(SMALL + 1)
         pieces, error = _probe(_Text(text.name, data), is_whole=len(data) <= SMALL)
+        if error and len(data) <= SMALL:
+            pieces, error = _probe_tidied(_Text(text.name, data)) or (pieces, error)
         is_typed = any(isinstance(each, ListEnd) and each.kind for each in pieces) or _begins_typed_list(data)
         is_collected = is_inner and bool(place.kind) and (place.is_in_bundle or is_typed)
         self._is_bundle |= is_collected
@@ -154,6 +158,25 @@ def _probe(text: _Text, is_whole: bool) -> tuple[list[Piece], Broken | None]:
     return pieces, None
 
 
+def _probe_tidied(text: _Text) -> tuple[list[Piece], None] | None:
+    """The pieces of a small file that is a dump once a margin, or line ends of another kind, are taken off."""
+    tidied = without_surroundings(text.data.decode(errors="replace")).encode()
+    if tidied == text.data:
+        return None
+    pieces, error = _probe(_Text(text.name, tidied), is_whole=True)
+    return None if error else (pieces, None)
+
+
+def _skip_to_snapshot(text: Cursor) -> bool:
+    """Moves past a prompt above a snapshot. If there is no snapshot, the cursor stays."""
+    head = Cursor(BytesIO(text.peek(8192)).read, text.name)
+    with suppress(Broken):
+        skip_filler(head)
+    if is_saved := is_snapshot(head.peek(256)):
+        text.advance(head.offset)
+    return is_saved
+
+
 def _is_abridged(data: bytes) -> bool:
     """YAML stays valid when someone puts `# ...` in place of some lines, but its objects are no longer whole."""
     return len(data) <= SMALL and bool(re.search(rb"\n *+#[# ]*+(?:\.\.\.|\xe2\x80\xa6)", data))
@@ -171,10 +194,15 @@ def _as_paste(texts: list[_Text]) -> Snapshot:
         text = decode(data, name)
         read_paste(text, name, snapshot)
         if _has_unended_list(text):
-            snapshot.cut_short = True
-            why, how = "its list of objects is cut off", "Give the whole list."
-            snapshot.unseen.append(Unseen(what=f"the rest of {name}", why=why, how=how))
+            _note_cut(snapshot, name, "its list of objects is cut off", "Give the whole list.")
+        elif len(data) <= SMALL and isinstance(_probe(_Text(name, data), is_whole=True)[1], Cut):
+            _note_cut(snapshot, name, "its last object is cut off", "Give the whole object.")
     return snapshot
+
+
+def _note_cut(snapshot: Snapshot, name: str, why: str, how: str) -> None:
+    snapshot.cut_short = True
+    snapshot.unseen.append(Unseen(what=f"the rest of {name}", why=why, how=how))
 
 
 def _has_unended_list(text: str) -> bool:

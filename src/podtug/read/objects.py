@@ -80,11 +80,14 @@ def expand(raw: Raw) -> Iterator[Raw]:
         yield raw
 
 
+def is_namesake(kind: str, api_version: object) -> bool:
+    """A custom resource may share a built-in kind's name, as Volcano's Job and Knative's Service do."""
+    group = str(api_version).rpartition("/")[0]
+    return "." in group and not group.endswith(".k8s.io") and kind in STRUCTS and kind not in MIRROR_KINDS
+
+
 def struct_for(raw: Raw) -> type[Object]:
-    """A custom resource may share a built-in kind's name, as Volcano's Job and Longhorn's Node do."""
-    group = str(raw.get("apiVersion")).rpartition("/")[0]
-    is_custom = "." in group and not group.endswith(".k8s.io") and raw["kind"] not in MIRROR_KINDS
-    return Object if is_custom else STRUCTS.get(raw["kind"], Object)
+    return Object if is_namesake(raw["kind"], raw.get("apiVersion")) else STRUCTS.get(raw["kind"], Object)
 
 
 def read_object(snapshot: Snapshot, raw: Raw, origin: Origin | None) -> Object:
@@ -175,9 +178,8 @@ def _fit(earlier: Object, later: Object) -> int:
 def _container_names(item: Object) -> set[str]:
     if not isinstance(item, Pod):
         return set()
-    return ({each.name for each in item.spec.all_containers} | {each.name for each in item.status.all_containers}) - {
-        ""
-    }
+    names = [each.name for each in item.spec.all_containers] + [each.name for each in item.status.all_containers]
+    return set(filter(None, names))
 
 
 def _rank(item: Object) -> int:

@@ -42,11 +42,13 @@ def is_well(pod: Pod, now: float | None) -> bool:
     status = pod.status
     if status.phase == "Succeeded" or status.reason == "Completed":
         return True
-    for each in status.all_containers:
-        if each.restart_count and is_looping(each, now):
-            return False
-    if ready := condition(status.conditions, "Ready"):
-        return ready.status == "True"
+    if status.container_statuses or status.init_container_statuses:
+        for each in status.all_containers:
+            if each.restart_count and is_looping(each, now):
+                return False
+    for stated in status.conditions:
+        if stated.type == "Ready":
+            return stated.status == "True"
     return bool(status.container_statuses) and all(each.ready for each in status.container_statuses)
 
 

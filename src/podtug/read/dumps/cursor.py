@@ -2,25 +2,67 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from podtug.errors import InputError
 
 BLOCK = 1 << 20
+_LEAST_READ = 128 << 10  # more would push what is being parsed out of the processor's cache
 LARGEST_OBJECT = 16 << 20  # etcd holds 1.5 MiB, which grows when it is indented
+
+
+TOO_LARGE = f"holds an object of more than {LARGEST_OBJECT >> 20} MiB"
 
 
 class Broken(Exception):
     """The input does not go on as a dump would. Its text is a clause that follows the file's name."""
 
 
+class Cut(Broken):
+    """The input ends in the middle of an object."""
+
+
 class Prose(Broken):
     """Other text follows a whole document."""
 
 
+class PlainFile:
+    """A file that is read as it lies on the disk, so that a part of it can be read again."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._version = self._stat()
+
+    def read(self, start: int, size: int) -> bytes:
+        with suppress(OSError), self._path.open("rb") as stream:
+            stream.seek(start)
+            data = stream.read(size)
+            if self._stat() == self._version:
+                return data
+        raise InputError(f"{self._path} changed while it was being read.")
+
+    def _stat(self) -> tuple[int, int, int]:
+        stat = self._path.stat()
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns
+
+
+class Extent(NamedTuple):
+    file: PlainFile
+    start: int
+    size: int
+
+    def read(self) -> bytes:
+        return self.file.read(self.start, self.size)
+
+
 class Cursor:
-    def __init__(self, read: Callable[[int], bytes], name: str) -> None:
+    def __init__(self, read: Callable[[int], bytes], name: str, file: PlainFile | None = None) -> None:
         self.name = name
         self.offset = 0
         self.line = 1  # 0 once bytes were skipped uncounted
-        self._read = read
+        self._read, self._file = read, file
         self._buffer, self._start = b"", 0
 
     def peek(self, size: int) -> bytes:
@@ -34,9 +76,19 @@ class Cursor:
         end = self._buffer.rfind(mark, self._start, self._start + within)
         return memoryview(self._buffer)[self._start : max(end, 0)]
 
+    def extent(self, size: int) -> Extent | None:
+        """Where the next bytes can be read again, if they can."""
+        return Extent(self._file, self.offset, size) if self._file else None
+
     def _fill(self, size: int) -> None:
-        while (lacking := size - len(self._buffer) + self._start) > 0 and (more := self._read(max(lacking, BLOCK))):
-            self._buffer, self._start = self._buffer[self._start :] + more, 0
+        if (lacking := size - len(self._buffer) + self._start) <= 0:
+            return
+        parts = []
+        while lacking > 0 and (more := self._read(max(lacking, _LEAST_READ))):
+            parts.append(more)
+            lacking -= len(more)
+        if parts:
+            self._buffer, self._start = b"".join([memoryview(self._buffer)[self._start :], *parts]), 0
 
     def advance(self, size: int) -> None:
         """Moves past bytes that were peeked at."""

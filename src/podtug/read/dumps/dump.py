@@ -1,60 +1,56 @@
 """Gathers the pieces of one or more dumps into a Snapshot."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
 from podtug.errors import InputError
-from podtug.model.meta import Metadata, Object
+from podtug.model.meta import Metadata
 from podtug.model.node import Node
 from podtug.model.pod import Pod
 from podtug.model.report import Unseen
 from podtug.model.secret import Secret
-from podtug.model.snapshot import Key, Snapshot
+from podtug.model.snapshot import Focus, Key, Snapshot
 from podtug.model.workload import WORKLOAD_KINDS, Workload
 from podtug.read.dumps import listing
-from podtug.read.dumps.cursor import LARGEST_OBJECT, Cursor
+from podtug.read.dumps.allowance import MOST_OBJECTS
+from podtug.read.dumps.cursor import LARGEST_OBJECT, Broken, Cursor
 from podtug.read.dumps.layouts import Place
 from podtug.read.dumps.logs import log_messages, read_log
 from podtug.read.dumps.pieces import Batch, Item, ListEnd, Log, Piece
-from podtug.read.dumps.thinning import Thinner
-from podtug.read.events import Event, add_event, epoch_seconds
+from podtug.read.dumps.skimming import Skimmer
+from podtug.read.events import epoch_seconds
 from podtug.read.log_lines import withhold_unsafe_lines
-from podtug.read.objects import Raw, add_raw, env_literals
+from podtug.read.objects import Raw, add_raw, env_literals, is_namesake
 from podtug.semantics.health import is_well
 
 _MOST_ERRORS = 5  # of one file
 
 
 class Dump:
-    def __init__(self, thin: bool = False) -> None:
+    def __init__(self, diagnosing: Focus | None = None) -> None:
         self.snapshot = Snapshot("objects")
-        self.is_empty = True
-        self._thinner = Thinner() if thin else None
-        self._has_unscheduled = False
+        self._count = 0
+        self._skimmer = Skimmer(self.snapshot, diagnosing)
         self._damage: list[str] = []
         self._logs: dict[Key, list[Log]] = defaultdict(list)
         self._environments: dict[Key, tuple[str, ...]] = {}
-        self._times: set[str | None] = set()
-        self._calm: set[str] = set()  # the uids of pods whose routine events no rule would read
 
     def add(self, pieces: Iterable[Piece], place: Place) -> None:
         held: Counter[listing.Scope] = Counter()
         kindless: list[Raw] = []  # in YAML, a list names its kind after its items
-        for piece in pieces:
-            self.is_empty = False
+        for piece in self._skimmed(pieces, held):
             match piece:
-                case Batch():
-                    self._add_batch(piece, held)
                 case Item(raw, is_in_list) if raw.get("kind"):
                     self._add_raw(raw, held if is_in_list else Counter())
                 case Item(raw):
                     kindless.append(raw)
                 case ListEnd():
                     self._end_list(piece, kindless, held, place)
-                    held, kindless = Counter(), []
+                    held.clear()
+                    kindless.clear()
                 case Log():
                     self._logs[piece.namespace, piece.pod].append(piece)
         if place.role == "object":  # must-gather keeps all nodes, a file for each
@@ -79,6 +75,10 @@ class Dump:
         self.snapshot.unseen.append(Unseen(what=f"the rest of {name}", why=f"it {clause}", how="Make the dump again."))
 
     @property
+    def is_empty(self) -> bool:
+        return not self._count
+
+    @property
     def is_damaged(self) -> bool:
         return bool(self._damage)
 
@@ -94,67 +94,45 @@ class Dump:
             if key in self._environments and isinstance(pod := snapshot.find(Pod, *key), Pod):
                 snapshot.messages += log_messages(pod, logs, now, self._environments[key])
         withhold_unsafe_lines(snapshot, secrets_are_known=False)
-        if self._thinner:
-            self._thinner.restore_needed(snapshot)
+        try:
+            self._skimmer.finish()
+        except Broken as error:
+            raise InputError(f"A dump {error}.") from None
         return snapshot
 
     def _add_raw(self, raw: Raw, held: Counter[listing.Scope]) -> None:
         kind, metadata = str(raw["kind"]), raw["metadata"]
+        if is_namesake(kind, raw.get("apiVersion")):
+            return  # it would replace the built-in object of its name
         namespace = str(metadata.get("namespace") or "") or None
         held[kind, namespace] += 1
         add_raw(self.snapshot, raw, None)
         if kind == "Pod":
             self._environments[namespace, str(metadata["name"])] = tuple(value for _, value in env_literals(raw))
 
-    def _add_batch(self, batch: Batch, held: Counter[listing.Scope]) -> None:
-        self.snapshot.secret_values |= batch.secret_values
-        runs: list[Sequence[Object]] = [*batch.replicas, batch.events]
-        held.update([(item.kind, item.metadata.namespace) for run in runs for item in run])
-        for replicas in batch.replicas:
-            self._add_replicas(replicas)
-        for event in batch.events:
-            if self._is_routine(event):
-                self._times.add(event.last_timestamp or event.event_time)
-            else:
-                add_event(self.snapshot, event)
-
-    def _add_replicas(self, pods: list[Pod]) -> None:
-        for pod in pods:
-            self.snapshot.add(pod)
-        # Done now, while the pods are in the processor's cache.
-        self._times.update(_timestamps(pods))
-        calm = list(filter(_is_calm, pods))
-        self._calm.update([pod.metadata.uid for pod in calm])
-        # An unscheduled pod has all the others unpacked again, so packing more would be wasted.
-        self._has_unscheduled |= not all(pod.spec.node_name for pod in pods)
-        if self._thinner and not self._has_unscheduled:
-            self._thinner.thin(calm)
-
-    def _is_routine(self, event: Event) -> bool:
-        about = event.involved_object
-        is_once = event.count <= 1 and event.series is None
-        return is_once and event.type == "Normal" and about is not None and about.uid in self._calm
+    def _skimmed(self, pieces: Iterable[Piece], held: Counter[listing.Scope]) -> Iterator[Piece]:
+        for piece in pieces:
+            self._count += len(piece.glances) if isinstance(piece, Batch) else 1
+            if self._count > MOST_OBJECTS:
+                raise InputError(f"The dumps hold more than {MOST_OBJECTS:,} objects. Give podtug a part of them.")
+            yield from self._skimmer.add(piece, held) if isinstance(piece, Batch) else [piece]
 
     def _end_list(self, end: ListEnd, kindless: list[Raw], held: Counter[listing.Scope], place: Place) -> None:
         kind = end.kind or (place.kind if place.is_in_bundle else "")
         for raw in kindless if kind else ():
             self._add_raw(raw | {"kind": kind, "apiVersion": end.api_version}, held)
-        if end.is_whole:
+        # Where troubleshoot.sh was told which namespaces to collect, it writes those as an array with no kinds.
+        is_choice = kind == "Namespace" and not end.kind and bool(kindless)
+        if end.is_whole and not is_choice and not is_namesake(kind, end.api_version):
             self.snapshot.listed |= listing.of_typed_list(kind, held, place) if kind else listing.of_bare_list(held)
 
     def _newest_time(self) -> float | None:
         snapshot = self.snapshot
         unbatched = [pod for key in self._environments if isinstance(pod := snapshot.find(Pod, *key), Pod)]
-        times = self._times | _timestamps([*unbatched, *snapshot.all(Node), *snapshot.all(Workload, *WORKLOAD_KINDS)])
-        moments = [*map(epoch_seconds, times)]
+        others = [*snapshot.all(Node), *snapshot.all(Workload, *WORKLOAD_KINDS)]
+        moments = [*map(epoch_seconds, _timestamps([*unbatched, *self._skimmer.restless, *others]))]
+        moments += self._skimmer.moments
         return max(filter(None, moments + [each.last_seen for each in snapshot.messages]), default=None)
-
-
-def _is_calm(pod: Pod) -> bool:
-    for each in pod.status.container_statuses:
-        if each.restart_count or not each.ready:
-            return False
-    return pod.status.phase == "Running" and bool(pod.metadata.uid)
 
 
 def _timestamps(items: Sequence[Pod | Node | Workload]) -> set[str | None]:

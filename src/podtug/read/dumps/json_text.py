@@ -1,12 +1,13 @@
 """Reads a JSON document an item at a time."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from podtug.read.dumps.bulk import CHUNK, read_batch
-from podtug.read.dumps.cursor import LARGEST_OBJECT, Broken, Cursor
-from podtug.read.dumps.pieces import ListEnd, Piece, as_item, as_list_end
+from podtug.read.dumps.cursor import LARGEST_OBJECT, TOO_LARGE, Broken, Cursor, Cut
+from podtug.read.dumps.pieces import NESTED_TOO_DEEP, ListEnd, Piece, as_item, as_list_end, within_depth
 from podtug.read.objects import Raw
 
 _DECODER = json.JSONDecoder()
@@ -20,15 +21,20 @@ def read_json(cursor: Cursor, in_bulk: bool) -> Iterator[Piece]:
         return
     cursor.take(rb"\{")
     fields: Raw = {}
+    start = cursor.offset
     while key := cursor.take(rb'\s*+,?\s*+"([^"]*+)"\s*+:\s*+'):
         if key[1] == b"items" and cursor.take(rb"\["):
             fields["items"] = None
             # Typed lists come with logs, which need the environment values that a batch leaves out.
             yield from _items(cursor, in_bulk and fields.get("kind", "List") == "List")
+            start = cursor.offset
         else:
             fields[key[1].decode(errors="replace")] = _value(cursor)
+        if cursor.offset - start > LARGEST_OBJECT:
+            raise Broken(TOO_LARGE)
     if not cursor.take(rb"\s*+\}"):
-        raise Broken(_CUT)
+        is_half_a_key = re.fullmatch(rb'[\s,]*+(?:"[^"]*+"?\s*+)?', cursor.peek(1024))
+        raise (Cut if is_half_a_key else Broken)(_CUT)
     yield as_list_end(fields) if "items" in fields else as_item(fields, is_in_list=False)
 
 
@@ -50,11 +56,15 @@ def _value(cursor: Cursor) -> Any:
         text = window.decode(errors="surrogateescape")
         try:
             value, end = _DECODER.raw_decode(text)
-        except (ValueError, RecursionError):
-            if len(window) < size:
-                break
+        except RecursionError:
+            raise Broken(NESTED_TOO_DEEP) from None
+        except ValueError as error:
+            # A fault far from the window's end is not of the window's making, unless a string runs on from it.
+            is_early = isinstance(error, json.JSONDecodeError) and error.pos < len(text) - 16 and text[error.pos] != '"'
+            if is_early or len(window) < size:
+                raise (Broken if is_early else Cut)(_CUT) from None
             size *= 4
         else:
             cursor.advance(len(text[:end].encode(errors="surrogateescape")))
-            return value
-    raise Broken(_CUT)
+            return within_depth(value)
+    raise Broken(TOO_LARGE)

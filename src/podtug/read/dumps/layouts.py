@@ -10,22 +10,25 @@ Role = Literal["log", "list", "object", "errors", "version", "pull-secret", "ign
 _KINDS = {f"{kind.lower()}s": kind for kind in (*STRUCTS, "Namespace")} | {
     "pvcs": "PersistentVolumeClaim",
     "pvs": "PersistentVolume",
+    "resourcequota": "ResourceQuota",
     "storageclasses": "StorageClass",
 }
 _NAME = r"[^/]+?"
 _NAMESPACE, _POD, _CONTAINER = (rf"(?P<{part}>{_NAME})" for part in ("namespace", "name", "container"))
 _RESOURCE, _FORMAT = r"(?P<resource>[a-z-]+)", r"\.(?:json|yaml)"
+_RUN = r"(?:current|(?P<previous>previous))(?:\.insecure)?"
 
 _PLACES: tuple[tuple[Role, str], ...] = (
     ("ignored", r"(?:__MACOSX/.*|\._[^/]*)"),
     # troubleshoot.sh
+    ("ignored", r"cluster-resources/pods/logs/.+-logs-errors\.log"),
     ("log", rf"cluster-resources/pods/logs/{_NAMESPACE}/{_POD}/{_CONTAINER}(?P<previous>-previous)?\.log"),
     ("errors", r"cluster-resources/(?P<name>.+)-errors\.json"),
     ("version", r"cluster-info/cluster_version\.json"),
     ("pull-secret", rf"cluster-resources/image-pull-secrets/{_NAMESPACE}/{_POD}\.json"),
     ("list", rf"cluster-resources/{_RESOURCE}(?:/{_NAMESPACE})?\.json"),
     # must-gather
-    ("log", rf"namespaces/{_NAMESPACE}/pods/{_POD}/{_CONTAINER}/{_NAME}/logs/(?:current|(?P<previous>previous))\.log"),
+    ("log", rf"namespaces/{_NAMESPACE}/pods/{_POD}/{_CONTAINER}/{_NAME}/logs/{_RUN}\.log"),
     ("list", rf"(?:namespaces/{_NAMESPACE}|cluster-scoped-resources)/{_NAME}/{_RESOURCE}\.yaml"),
     ("object", rf"cluster-scoped-resources/core/(?P<resource>nodes)/{_NAME}\.yaml"),
     # kubectl cluster-info dump
@@ -33,6 +36,7 @@ _PLACES: tuple[tuple[Role, str], ...] = (
     ("list", rf"{_NAMESPACE}/{_RESOURCE}{_FORMAT}"),
 )
 _OWN_FOLDERS = r"(?:^|/)(?:cluster-resources|cluster-scoped-resources|namespaces/[^/]+/(?:core|pods))/"
+_LONGEST_PATH = 4096
 
 
 class Place(NamedTuple):
@@ -47,7 +51,7 @@ class Place(NamedTuple):
 
 def place_of(path: str) -> Place:
     is_in_bundle = bool(re.search(_OWN_FOLDERS, path))
-    for role, pattern in _PLACES if path else ():
+    for role, pattern in _PLACES if 0 < len(path) <= _LONGEST_PATH else ():
         if match := re.search(rf"(?:^|/){pattern}(?:\.gz)?$", path):
             parts = match.groupdict("")
             kind = _KINDS.get(parts.get("resource", "").replace("-", ""), "")

@@ -1,19 +1,37 @@
 """What the parsers find in a file."""
 
-from typing import Any, NamedTuple
+import json
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
-from podtug.model.pod import Pod
-from podtug.read.dumps.cursor import Broken
-from podtug.read.events import Event
-from podtug.read.objects import Raw
+import msgspec
+
+from podtug.limits import MAX_DEPTH
+from podtug.model.meta import Object
+from podtug.read.coerce import convert
+from podtug.read.dumps.cursor import Broken, Extent
+from podtug.read.dumps.glance import Glance
+from podtug.read.objects import Raw, shorten_annotations
+
+T = TypeVar("T", bound=Object)
+
+NESTED_TOO_DEEP = f"holds an object that is nested more than {MAX_DEPTH} levels deep"
+
+split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
-class Batch(NamedTuple):
-    """Items that were decoded straight into their structs."""
+class Batch:
+    """A run of a big list's items."""
 
-    replicas: list[list[Pod]]  # in runs
-    events: list[Event]
-    secret_values: set[str]
+    def __init__(self, glances: list[Glance], array: bytes, extent: Extent | None) -> None:
+        self.glances = glances
+        self.array = array  # the same items, as JSON
+        self.extent = extent  # where they can be read again
+
+    @cached_property
+    def texts(self) -> list[msgspec.Raw]:
+        return split_array(self.array)
 
 
 class Item(NamedTuple):
@@ -45,6 +63,34 @@ def as_item(value: Any, is_in_list: bool = True) -> Item:
     if not (isinstance(metadata, dict) and metadata.get("name") and (is_in_list or value.get("kind"))):
         raise Broken("holds something that is not an object")
     return Item(value, is_in_list)
+
+
+def decode_item(text: msgspec.Raw, struct: type[T]) -> T:
+    try:
+        item = msgspec.json.decode(text, type=struct)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        item, _ = convert(decode_untyped(text), struct)
+    shorten_annotations(item.metadata)
+    return item
+
+
+def decode_untyped(text: msgspec.Raw) -> Any:
+    try:
+        return within_depth(json.loads(bytes(text).decode(errors="replace")))
+    except RecursionError:
+        raise Broken(NESTED_TOO_DEEP) from None
+    except ValueError:
+        raise Broken("holds a number that is too long") from None  # all else was checked when it was split off
+
+
+def within_depth(value: Any) -> Any:
+    """The value, unless code that walks it could run out of stack."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        inner = (each.values() if type(each) is dict else each for each in level if type(each) in (dict, list))
+        if not (level := [*chain.from_iterable(inner)]):
+            return value
+    raise Broken(NESTED_TOO_DEEP)
 
 
 def as_list_end(fields: Raw) -> ListEnd:

@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterator
 
 from podtug.read.dumps.cursor import Cursor, Prose
+from podtug.read.dumps.filler import skip_filler
 from podtug.read.dumps.json_text import read_json
 from podtug.read.dumps.logs import read_log
 from podtug.read.dumps.pieces import Piece
 from podtug.read.dumps.yaml_text import KEY, read_yaml
 
-_FILLER = rb"(?:\s++|---(?=\s)|Cluster info dumped to .*+)++"
 _LOG_START = rb"==== START logs for container (\S++) of pod ([^\s/]++)/(\S++) ====\r?\n"
 
 
 def read_pieces(cursor: Cursor, in_bulk: bool) -> Iterator[Piece]:
+    skip_filler(cursor)
     while head := cursor.peek(128):
-        if cursor.take(_FILLER):
-            continue
         if head.startswith((b"{", b"[")):
             yield from read_json(cursor, in_bulk)
         elif re.match(KEY, head):
@@ -26,3 +25,4 @@ def read_pieces(cursor: Cursor, in_bulk: bool) -> Iterator[Piece]:
             yield read_log(cursor, namespace, pod, container, end=start[0].rstrip().replace(b"START", b"END", 1))
         else:
             raise Prose("goes on with text that is no object")
+        skip_filler(cursor)

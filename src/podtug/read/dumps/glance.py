@@ -1,0 +1,105 @@
+"""The few fields that tell whether an item of a list needs a closer look. One struct serves every kind."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Raw
+
+from podtug.model.meta import Value
+
+_Moment = Annotated[datetime, Meta(tz=True)] | None
+
+
+class _Owner(Value, frozen=True):
+    kind: str = ""
+
+
+class _Metadata(Value, frozen=True):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    owner_references: Sequence[_Owner] = ()
+
+
+class Program(Value, frozen=True):
+    """What replicas have in common, and so need be looked at only once in a row of them."""
+
+    name: str = ""
+    image: str = ""
+    command: Sequence[str] = ()
+    args: Sequence[str] = ()
+    env: Raw = Raw(b"null")
+
+
+class Spec(Value, frozen=True):
+    node_name: str = ""
+    containers: Sequence[Program] = ()
+    init_containers: Sequence[Program] = ()
+
+
+class _Condition(Value, frozen=True):
+    type: str = ""
+    status: Literal["True", "False", "Unknown"] = "Unknown"
+    last_transition_time: _Moment = None
+
+
+class _ContainerStatus(Value, frozen=True):
+    restart_count: int = 0
+
+
+class _Status(Value, frozen=True):
+    phase: str = ""
+    conditions: Sequence[_Condition] = ()
+    container_statuses: Sequence[_ContainerStatus] = ()
+    init_container_statuses: Sequence[_ContainerStatus] = ()
+
+
+class _Involved(Value, frozen=True):
+    uid: str | None = None
+
+
+class Glance(Value, frozen=True):
+    metadata: _Metadata
+    api_version: str = ""
+    kind: str = ""
+    # Of a pod
+    spec: Spec = Spec()
+    status: _Status = _Status()
+    # Of an event
+    type: str = ""
+    count: int = 0
+    series: Value | None = None
+    involved_object: _Involved = _Involved()
+    last_timestamp: _Moment = None
+    event_time: _Moment = None
+
+
+def is_calm(pod: Glance) -> bool:
+    """Whether it is placed, running and ready, has never restarted, and is no Job's sign of life."""
+    # Plain loops: this runs for every pod of a cluster.
+    status = pod.status
+    for owner in pod.metadata.owner_references:
+        if owner.kind == "Job":
+            return False
+    for each in (*status.container_statuses, *status.init_container_statuses):
+        if each.restart_count:
+            return False
+    for condition in status.conditions:
+        if condition.type == "Ready":
+            return condition.status == "True" and status.phase == "Running" and pod.spec.node_name != ""
+    return False
+
+
+def is_routine(event: Glance, calm_uids: set[str]) -> bool:
+    """Whether it is good news of a calm pod, said once. No rule reads such an event."""
+    is_once = event.count <= 1 and event.series is None
+    return is_once and event.type == "Normal" and event.involved_object.uid in calm_uids
+
+
+def newest_moment(calm: list[Glance], routine: list[Glance]) -> float | None:
+    """A calm pod was made and started before it became ready, so its conditions hold its newest time."""
+    moments = [each.last_transition_time for pod in calm for each in pod.status.conditions]
+    moments += [event.last_timestamp or event.event_time for event in routine]
+    newest = max(filter(None, moments), default=None)
+    return newest.timestamp() if newest else None

@@ -1,0 +1,91 @@
+"""Adds a big list's pods and events to a Snapshot, and decodes in full only those that a rule may look into."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
+
+import msgspec
+
+from podtug.model.meta import Part
+from podtug.model.pod import Container, Pod, PodSpec
+from podtug.model.snapshot import Focus, Snapshot
+from podtug.read.dumps.glance import Glance, Spec, is_calm, is_routine, newest_moment
+from podtug.read.dumps.listing import Scope
+from podtug.read.dumps.pieces import Batch, Item, as_item, decode_item, decode_untyped
+from podtug.read.dumps.reserve import Reserve
+from podtug.read.events import Event, add_event
+from podtug.read.objects import looks_secret
+from podtug.semantics.schedulers import looks_like_scheduler
+
+
+class _Variable(Part):
+    name: str = ""
+    value: str = ""
+
+
+_SCOPE = attrgetter("kind", "metadata.namespace")
+_decode_env = msgspec.json.Decoder(list[_Variable] | None).decode
+
+
+class Skimmer:
+    def __init__(self, snapshot: Snapshot, diagnosing: Focus | None) -> None:
+        self.moments: list[float | None] = []  # the newest of each batch's calm pods and routine events
+        self.restless: list[Pod] = []
+        self._snapshot = snapshot
+        self._reserve = None if diagnosing is None else Reserve(snapshot, diagnosing)
+        self._calm_uids: set[str] = set()
+        self._last = Spec()  # lists are sorted by name, so replicas come in a row
+        self._is_scheduler = False
+
+    def add(self, batch: Batch, held: Counter[Scope]) -> Iterator[Item]:
+        """Adds the pods and events, counts them in `held`, and gives back the other items."""
+        calm: list[Glance] = []
+        routine: list[Glance] = []
+        others: list[Glance] = []
+        reserve = self._reserve
+        for place, item in enumerate(batch.glances):
+            metadata = item.metadata
+            kind = item.kind if item.api_version == "v1" and metadata.name and metadata.namespace else None
+            if kind == "Event" and is_routine(item, self._calm_uids):
+                routine.append(item)
+            elif kind == "Event":
+                others.append(item)
+                add_event(self._snapshot, decode_item(batch.texts[place], Event))
+            elif kind != "Pod" or not self._note_programs(item.spec):
+                yield as_item(decode_untyped(batch.texts[place]))
+            elif is_calm(item):
+                calm.append(item)
+                self._calm_uids.add(metadata.uid)
+                if self._is_scheduler or not (reserve and reserve.take(item, batch, place)):
+                    self._snapshot.add(decode_item(batch.texts[place], Pod))
+            else:
+                others.append(item)
+                self._add_restless(decode_item(batch.texts[place], Pod))
+        for scope, run in groupby(calm + routine + others, _SCOPE):
+            held[scope] += len(list(run))
+        self.moments.append(newest_moment(calm, routine))
+        batch.glances.clear()  # now, while they are in the processor's cache
+
+    def finish(self) -> None:
+        if self._reserve:
+            self._reserve.settle()
+
+    def _add_restless(self, pod: Pod) -> None:
+        self._snapshot.add(pod)
+        self.restless.append(pod)
+        if self._reserve and not pod.spec.node_name and "Node" in self._snapshot.objects:
+            self._reserve.close()  # the nodes' load will be asked for, which takes every pod
+
+    def _note_programs(self, spec: Spec) -> bool:
+        """Notes what a pod runs, and the secrets in its environment. False if that is not in the usual shape."""
+        if spec.containers == self._last.containers and spec.init_containers == self._last.init_containers:
+            return True
+        try:
+            env = [each for it in (*spec.containers, *spec.init_containers) for each in _decode_env(it.env) or ()]
+        except (msgspec.DecodeError, UnicodeError):
+            return False
+        self._snapshot.secret_values.update([each.value for each in env if each.value and looks_secret(each.name)])
+        containers = [Container(it.name, it.image, command=[*it.command], args=[*it.args]) for it in spec.containers]
+        self._last, self._is_scheduler = spec, looks_like_scheduler(PodSpec(containers))
+        return True

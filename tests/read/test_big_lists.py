@@ -1,0 +1,138 @@
+"""A big list is read in batches, and `explain` leaves its calm pods out. Neither may change a report."""
+
+import gzip
+import json
+from functools import cache
+
+import pytest
+
+from benchmarks import big_cluster
+from podtug import api
+from podtug.diagnose.focus import pods_in_focus
+from podtug.errors import InputError
+from podtug.model.pod import Pod
+from podtug.model.snapshot import Focus
+from podtug.read import files
+from podtug.read.dumps import json_text
+from podtug.read.dumps.dump import Dump
+from tests.read.dump_files import as_json, as_yaml, bare_list, pod, read_text, served, typed_list, write
+
+WARNED, RESTARTED, SCHEDULER, PENDING, QUIET, ODD, OF_A_JOB = 20, 31, 42, 93, 54, 65, 86
+
+
+@cache
+def cluster(pending):
+    pods, events = zip(*(big_cluster.pod_and_events(number) for number in range(120)), strict=True)
+    nodes = [big_cluster.node(number) for number in range(4)]
+    for number, each in enumerate(pods):
+        each["spec"]["containers"][0]["volumeMounts"] = [{"name": f"token-{number}", "mountPath": "/token"}]
+        each["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "100m"}}
+    for each in nodes:
+        each["status"]["allocatable"] = {"cpu": "4", "memory": "64Gi", "pods": "110"}
+    pods[WARNED]["spec"]["imagePullSecrets"] = [{"name": "gone"}]
+    unretrieved = "Unable to retrieve some image pull secrets (gone); attempting to pull the image may not succeed."
+    events[WARNED].update(type="Warning", reason="FailedToRetrieveImagePullSecret", message=unretrieved)
+    killed = {"terminated": {"reason": "OOMKilled", "exitCode": 137, "finishedAt": big_cluster.AT}}
+    pods[RESTARTED]["status"]["containerStatuses"][0].update(restartCount=1, lastState=killed)
+    pods[SCHEDULER]["spec"]["containers"][0]["command"] = ["kube-scheduler", "--scheduler-name=batch"]
+    pods[QUIET]["spec"]["containers"][0]["env"].append({"name": "DB_PASSWORD", "value": "hunter2hunter2"})
+    pods[QUIET + 1]["status"]["conditions"][2]["lastTransitionTime"] = "2026-01-05T10:00:00Z"
+    pods[ODD]["spec"]["priority"] = "high"
+    pods[OF_A_JOB]["metadata"]["ownerReferences"][0].update(kind="Job", name="nightly")
+    for each in (*pods[100:], *events[100:]):
+        each["metadata"]["namespace"] = each.get("involvedObject", {})["namespace"] = "other"
+    job = served("Job", "nightly", "team-0") | {"apiVersion": "batch/v1"}
+    if pending:  # it would fit on an empty node
+        del pods[PENDING]["spec"]["nodeName"]
+        pods[PENDING]["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "2"}}
+        pods[PENDING]["status"] = {"phase": "Pending"}
+        refusal = "0/4 nodes are available: 4 Insufficient cpu."
+        events[PENDING].update(type="Warning", reason="FailedScheduling", message=refusal)
+    return bare_list(*nodes, *pods, job, *events)
+
+
+@pytest.fixture(autouse=True)
+def everything_is_big(request, monkeypatch):
+    if "small" not in request.node.name:
+        monkeypatch.setattr(files, "SMALL", 10_000)
+
+
+def reversed_keys(value):
+    return json.dumps(json.loads(json.dumps(value), object_pairs_hook=lambda pairs: dict(pairs[::-1])), indent="\t")
+
+
+def saved(folder, *contents):
+    names = {str(number): content for number, content in enumerate(contents)}
+    return [str(write(folder, names) / name) for name in names]
+
+
+def skimmed(paths, focus):
+    (snapshot,) = files.read_sources(paths, diagnosing=focus)
+    snapshot.focus = focus or Focus()
+    return snapshot
+
+
+def one_by_one(paths, focus):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_text, "read_batch", lambda *_: None)
+        return skimmed(paths, focus)
+
+
+def outcome(snapshot):
+    report = api.explain([snapshot])
+    said = report.verdict, report.findings, len(pods_in_focus(snapshot)) + snapshot.left_out_in_focus
+    return said, snapshot.taken_at, snapshot.listed, snapshot.secret_values
+
+
+def names(snapshot):
+    return {int(each.metadata.uid.removeprefix("p-")) for each in snapshot.all(Pod)}
+
+
+@pytest.mark.parametrize("pending", [False, True])
+@pytest.mark.parametrize("form", [as_json, json.dumps, reversed_keys, lambda it: gzip.compress(as_json(it).encode())])
+def test_any_layout_gives_the_report_of_a_plain_reading(tmp_path, form, pending):
+    paths = saved(tmp_path, form(cluster(pending)))
+    fast, plain = skimmed(paths, Focus()), one_by_one(paths, Focus())
+    assert outcome(fast) == outcome(plain)
+    findings = api.explain([fast]).findings
+    assert any(each.subject.name == "app-2" for each in findings)
+    assert any(each.nodes for each in findings) == pending
+    if pending:
+        assert list(fast.all(Pod)) == list(plain.all(Pod))
+    else:
+        assert {WARNED, RESTARTED, SCHEDULER, OF_A_JOB} < names(fast)
+        assert QUIET not in names(fast)
+
+
+@pytest.mark.parametrize(
+    "focus", [None, Focus("other"), Focus(selector="app=app-5"), Focus("team-0", "ReplicaSet", "app-5-7d9c6b5f48")]
+)
+def test_what_is_asked_about_is_not_left_out(tmp_path, focus):
+    paths = saved(tmp_path, as_json(cluster(False)))
+    assert outcome(skimmed(paths, focus)) == outcome(one_by_one(paths, focus))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_dumps_the_later_one_counts(tmp_path, order):
+    broken = json.loads(json.dumps(cluster(False)["items"][4 + QUIET]))
+    broken["status"] = pod("any", crashing=True)["status"]
+    paths = saved(tmp_path, as_json(cluster(False)), as_json(broken))[::order]
+    assert outcome(skimmed(paths, Focus())) == outcome(one_by_one(paths, Focus()))
+
+
+def test_a_file_that_changes_before_a_pod_is_read_again_is_refused(tmp_path, monkeypatch):
+    paths, finish = saved(tmp_path, as_json(cluster(False))), Dump.finish
+    monkeypatch.setattr(Dump, "finish", lambda dump: saved(tmp_path, "{}") and finish(dump))
+    with pytest.raises(InputError, match="changed while it was being read"):
+        skimmed(paths, Focus())
+
+
+@pytest.mark.parametrize("prompt", ["", "$ kubectl get pods\n"])
+@pytest.mark.parametrize("form", [as_json, as_yaml])
+@pytest.mark.parametrize("listed", [bare_list, lambda *pods: typed_list("Pod", *pods)])
+def test_a_small_list_that_is_cut_off_is_no_all_clear(tmp_path, listed, form, prompt):
+    text = prompt + form(listed(*(pod(f"web-{number}") for number in range(4))))
+    assert not read_text(tmp_path, text).cut_short
+    snapshot = read_text(tmp_path, text[: text.index("web-3")])
+    assert snapshot.cut_short
+    assert api.explain([snapshot]).verdict == "unknown"

@@ -1,0 +1,182 @@
+"""Dumps as people save them, and as nobody should."""
+
+import gzip
+import io
+import os
+import sys
+import tarfile
+import zipfile
+from itertools import repeat
+from types import SimpleNamespace
+
+import pytest
+
+from benchmarks import big_cluster
+from podtug import api
+from podtug.errors import InputError
+from podtug.model.policies import Service
+from podtug.read import files
+from podtug.read.dumps import allowance, dump
+from podtug.read.snapshot_file import encode_snapshot
+from tests.read.dump_files import as_json, as_yaml, bare_list, blocking, pod, read, read_text, served, typed_list, write
+
+CRASHING = pod("api", crashing=True)
+PODS = bare_list(*(pod(f"web-{number}") for number in range(9)), CRASHING)
+FORMATS = pytest.mark.parametrize("form", [as_json, as_yaml])
+KLOG = "E0105 09:00:00.123456   41 memcache.go:287] couldn't get resource list for metrics.k8s.io/v1beta1\n"
+AROUND = {
+    "prompt": lambda text: "$ kubectl get pods -o json\n" + text,
+    "prompts": lambda text: f"[ann@bastion ~]$ oc get pods -o yaml\n{text}[ann@bastion ~]$ ",
+    "powershell": lambda text: f"PS C:\\> kubectl get pods\n{text}".replace("\n", "\r\n").encode("utf-16"),
+    "warning": lambda text: "Warning: v1 Endpoints is deprecated in v1.33+\n" + KLOG + text,
+    "empty documents": lambda text: f"# from prod\n---\n\n--- # here\n{text}...\n---\n",
+}
+
+
+@FORMATS
+@pytest.mark.parametrize("small", [files.SMALL, 1500])
+@pytest.mark.parametrize("around", AROUND)
+def test_what_stands_around_a_dump_changes_nothing(tmp_path, monkeypatch, form, around, small):
+    monkeypatch.setattr(files, "SMALL", small)
+    assert api.explain([read_text(tmp_path, AROUND[around](form(PODS)))]) == api.explain(
+        [read_text(tmp_path, form(PODS))]
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: (
+            text.replace("\n- ", "\n# next\n- ").replace("\nkind", "\n# so\nkind").replace("\n  spec", "\n#\n  spec")
+        ),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: "".join(f"    {line}\n" for line in text.splitlines()),
+    ],
+)
+def test_comments_line_ends_and_margins_change_nothing(tmp_path, change):
+    assert api.explain([read_text(tmp_path, change(as_yaml(PODS)))]) == api.explain(
+        [read_text(tmp_path, as_yaml(PODS))]
+    )
+
+
+def test_a_snapshot_below_a_prompt(tmp_path):
+    saved = encode_snapshot([read_text(tmp_path, as_json(PODS))], str)
+    assert [name for _, name in blocking(read_text(tmp_path, b"$ cat saved.json\n" + saved))] == ["api"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda well, ill: as_yaml(ill),
+        lambda well, ill: as_yaml(well) + "---\n" + as_yaml(ill),
+        lambda well, ill: as_json(well) + as_json(ill),
+        lambda well, ill: "kind: PodList\napiVersion: v1\n" + as_yaml({"items": [well, ill]}),
+    ],
+)
+def test_a_failing_pod_that_is_cut_off_is_no_all_clear(tmp_path, form):
+    text = form(next(big_cluster.pod_and_events(0)), next(big_cluster.pod_and_events(70)))
+    for end in range(text.index("app-7"), len(text), 331):
+        assert api.explain([read_text(tmp_path, text[:end])]).verdict != "clear", text[end - 60 : end]
+
+
+def zipped(name, data):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, data)
+    return stream.getvalue()
+
+
+def tarred(name, data):
+    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w:gz") as archive:
+        entry = tarfile.TarInfo(name)
+        entry.size = len(data)
+        archive.addfile(entry, io.BytesIO(data))
+    return stream.getvalue()
+
+
+def test_archives_within_archives_are_read_to_a_depth(tmp_path):
+    three = zipped("b.tgz", tarred("a.zip", zipped("pods.json", as_json(PODS))))
+    assert len(blocking(read_text(tmp_path, three))) == 1
+    with pytest.raises(InputError, match=r"a\.zip is an archive within 3 others"):
+        read_text(tmp_path, tarred("c.zip", three))
+
+
+def test_a_tar_header_is_not_held_whatever_its_length(tmp_path):
+    with pytest.raises(InputError, match="file header of more than 1 MiB"):
+        read_text(tmp_path, tarred("n" * (2 << 20), b""))
+
+
+def test_the_files_of_a_folder_share_one_allowance(tmp_path, monkeypatch):
+    monkeypatch.setattr(allowance, "FREE_EXPANSION", 1 << 20)
+    with pytest.raises(InputError, match="expands to more than"):
+        read(write(tmp_path, dict.fromkeys("abc", gzip.compress(b"\1\0" * 500_000))))
+
+
+def test_fifos_loops_and_dead_links_in_a_folder_are_passed_over(tmp_path):
+    os.mkfifo(write(tmp_path, {"pods.json": as_json(PODS)}) / "fifo")
+    for name, target in {"loop": tmp_path, "self": "self", "dead": "gone", "zero": "/dev/zero"}.items():
+        (tmp_path / name).symlink_to(target)
+    assert len(blocking(read(tmp_path))) == 1
+
+
+def test_folders_that_are_too_deep_are_refused(tmp_path):
+    with pytest.raises(InputError, match="more than 100 levels"):
+        read(write(tmp_path, {"d/" * 102 + "pods.json": "{}"}))
+
+
+@pytest.mark.parametrize(
+    ("block", "reason"),
+    [
+        (as_json(pod("web")), "more than 2,000 objects"),
+        ("==== START logs for container a of pod b/c ====\n", "goes on for more than"),
+        ("\n", "no dump, and as a paste it is over the limit"),
+    ],
+)
+def test_standard_input_that_never_ends_is_refused(monkeypatch, block, reason):
+    monkeypatch.setattr(dump, "MOST_OBJECTS", 2000)
+    monkeypatch.setattr(allowance, "LONGEST_PIPE", 8 << 20)
+    monkeypatch.setattr(files, "LARGEST_PASTE", 4 << 20)
+    blocks = repeat((block * (1_000_000 // len(block))).encode())
+    head = [as_json(PODS).encode()] if block.startswith("=") else []
+    endless = SimpleNamespace(read=lambda _: head.pop() if head else next(blocks))
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=endless))
+    with pytest.raises(InputError, match=reason):
+        read("-")
+
+
+@pytest.mark.parametrize("depth", [150, 100_000])
+def test_nesting_past_the_limit_is_named(tmp_path, depth):
+    deep = as_json(typed_list("Pod", pod("web"), pod("deep", securityContext="HERE")))
+    text = deep.replace('"HERE"', '{"a":' * depth + "1" + "}" * depth)
+    with pytest.raises(InputError, match="nested more than 100 levels"):
+        read(write(tmp_path, {"cluster-resources/pods/shop.json": text}))
+
+
+def test_a_custom_resource_does_not_stand_for_its_built_in_namesake(tmp_path):
+    knative = {"apiVersion": "serving.knative.dev/v1"}
+    bundle = {
+        "namespaces/shop/core/services.yaml": as_yaml(typed_list("Service", served("Service", "web"))),
+        "namespaces/shop/serving.knative.dev/services.yaml": as_yaml(
+            typed_list("Service", served("Service", "web")) | knative
+        ),
+        "cluster-scoped-resources/config.openshift.io/nodes.yaml": as_yaml(
+            typed_list("Node") | {"apiVersion": "config.openshift.io/v1"}
+        ),
+    }
+    snapshot = read(write(tmp_path, bundle))
+    assert isinstance(snapshot.find(Service, "shop", "web"), Service)
+    assert snapshot.listed == {("Service", "shop")}
+
+
+def test_the_collectors_less_common_files(tmp_path):
+    chosen = [{"metadata": {"name": name, "uid": name}} for name in ("shop", "kube-system")]
+    bundle = {
+        "cluster-resources/namespaces.json": as_json(chosen),
+        "cluster-resources/pods/shop.json": as_json(typed_list("Pod", CRASHING)),
+        "cluster-resources/pods/kube-system.json": as_json(typed_list("Pod")),
+        "cluster-resources/resource-quota/shop.json": as_json(typed_list("ResourceQuota")),
+        "cluster-resources/pods/logs/shop/api/main-logs-errors.log": "failed to get log stream",
+        "namespaces/shop/pods/api/main/main/logs/previous.insecure.log": "out of luck",
+    }
+    snapshot = read(write(tmp_path, bundle))
+    assert snapshot.listed == {("Pod", "shop"), ("Pod", "kube-system"), ("ResourceQuota", "shop")}
+    assert [each.text for each in snapshot.messages] == ["out of luck"]
