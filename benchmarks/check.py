@@ -1,11 +1,9 @@
 """How long `podtug check --offline` takes. Run it as `python -m benchmarks.check`; it exits 1 on a miss."""
 
-import compileall
 import sys
 import tempfile
 from pathlib import Path
 
-import podtug
 from benchmarks.measure import measure
 
 DOCUMENTS = 10_000
@@ -58,8 +56,6 @@ def manifests() -> str:
 
 
 def main() -> int:
-    # An installed package has its bytecode; a checkout may not.
-    compileall.compile_dir(Path(podtug.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "manifests.yaml")
         path.write_text(manifests())

@@ -3,22 +3,20 @@
 Run it as `python -m benchmarks.live`, with the rights that the lab needs; it exits 1 if the target is missed.
 """
 
-import compileall
 import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from unittest.mock import patch
 
-import podtug
+from benchmarks.bare_lab import in_a_bare_lab
 from benchmarks.measure import measure
-from podtug.clients import Cluster, connect
+from podtug.clients import Cluster
 from podtug.clients.resources import RESOURCES
 from podtug.model.snapshot import Focus
 from podtug.read.live import read_cluster
-from tests.e2e.lab import PODTUG, Lab
+from tests.e2e.lab import PODTUG
 
 PODS, NODES, NAMESPACES = 5000, 500, 50
 PENDING_EVERY = 1000
@@ -91,9 +89,9 @@ def count_requests(cluster: Cluster) -> int:
     return request.call_count
 
 
-def compare() -> bool:
-    with connect() as cluster:
-        requests = count_requests(cluster)
+def compare(cluster: Cluster) -> bool:
+    fill(cluster)
+    requests = count_requests(cluster)
     explain = (PODTUG, "explain", "-A", "-o", "json")
     findings = len(json.loads(subprocess.run(explain, stdout=subprocess.PIPE).stdout)["findings"])
     baseline, cost = measure(BASELINE, explain, runs=5, statuses=(0, 1))
@@ -107,15 +105,7 @@ def compare() -> bool:
 
 
 def main() -> int:
-    if "--inside" in sys.argv:
-        with connect() as cluster:
-            fill(cluster)
-        return 0 if compare() else 1
-    # An installed package has its bytecode; a checkout may not.
-    compileall.compile_dir(Path(podtug.__file__).parent, quiet=1)
-    with Lab() as lab:
-        lab.up(node=False, scheduler=False, controllers=False)
-        return lab.popen(sys.executable, "-m", "benchmarks.live", "--inside", stdout=None, stderr=None).wait()
+    return in_a_bare_lab("benchmarks.live", compare)
 
 
 if __name__ == "__main__":

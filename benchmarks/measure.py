@@ -1,12 +1,17 @@
 """Wall time and peak memory of commands, as the medians of several runs."""
 
+import compileall
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+
+import podtug
 
 Command = Sequence[str | os.PathLike[str]]
 
@@ -18,8 +23,15 @@ class Cost(NamedTuple):
     peak_mb: float
 
 
+@cache
+def compile_podtug() -> None:
+    """An installed package has its bytecode; a checkout may not."""
+    compileall.compile_dir(Path(podtug.__file__).parent, quiet=1)
+
+
 def measure(*commands: Command, runs: int, statuses: Sequence[int] = (0,)) -> list[Cost]:
     """The cost of each command. They take turns, so that a change in the machine's load touches all alike."""
+    compile_podtug()
     rounds = [[_run(command, statuses) for command in commands] for _ in range(runs)]
     return [
         Cost(median(cost.seconds for cost in costs), median(cost.peak_mb for cost in costs))

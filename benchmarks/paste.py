@@ -1,11 +1,9 @@
 """How long `podtug explain -f` takes. Run it as `python -m benchmarks.paste`; it exits 1 if a target is missed."""
 
-import compileall
 import sys
 import tempfile
 from pathlib import Path
 
-import podtug
 from benchmarks.measure import Command, measure
 
 ROOT = Path(__file__).parent.parent
@@ -53,8 +51,6 @@ def _write_line(path: Path, filler: str, megabytes: float) -> Path:
 
 
 def main() -> int:
-    # An installed package has its bytecode; a checkout may not.
-    compileall.compile_dir(Path(podtug.__file__).parent, quiet=1)
     met = [*map(starts_quickly, PASTES), *map(grows_linearly, FILLERS)]
     return 0 if all(met) else 1
 

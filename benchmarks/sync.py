@@ -3,7 +3,6 @@
 Run it as `python -m benchmarks.sync`, with the rights that the lab needs; it exits 1 if a target is missed.
 """
 
-import compileall
 import json
 import os
 import subprocess
@@ -19,12 +18,12 @@ from statistics import quantiles
 
 from prometheus_client.parser import text_string_to_metric_families
 
-import podtug
+from benchmarks.bare_lab import in_a_bare_lab
 from benchmarks.live import create
 from benchmarks.measure import measure
-from podtug.clients import Cluster, connect
+from podtug.clients import Cluster
 from tests.e2e.faults import b64, obj, secret
-from tests.e2e.lab import PODTUG, Lab
+from tests.e2e.lab import PODTUG
 
 NAMESPACES, NEWCOMERS, UNRELATED = 1000, 40, 20_000
 TEAMS = [f"team-{index}" for index in range(NAMESPACES)]
@@ -131,14 +130,7 @@ def compare(cluster: Cluster) -> Iterator[bool]:
 
 
 def main() -> int:
-    if "--inside" in sys.argv:
-        with connect() as cluster:
-            return 1 if False in list(compare(cluster)) else 0
-    # An installed package has its bytecode; a checkout may not.
-    compileall.compile_dir(Path(podtug.__file__).parent, quiet=1)
-    with Lab() as lab:
-        lab.up(node=False, scheduler=False, controllers=False)
-        return lab.popen(sys.executable, "-m", "benchmarks.sync", "--inside", stdout=None, stderr=None).wait()
+    return in_a_bare_lab("benchmarks.sync", lambda cluster: False not in list(compare(cluster)))
 
 
 if __name__ == "__main__":
