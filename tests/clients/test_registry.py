@@ -108,6 +108,13 @@ def test_a_wrong_password_is_sent_once_for_each_question(serve):
     assert sum(bool(authorization) for _, _, authorization in registry.requests) == 2
 
 
+def test_requests_are_logged_without_their_queries(serve, caplog):
+    caplog.set_level("DEBUG", "podtug.requests")
+    tokens = serve()
+    outcome(serve(f"https://{tokens.host}/token"), RIGHT)
+    assert caplog.messages[1] == f'https://{tokens.host} "GET /token" 200'
+
+
 def test_a_head_with_no_digest_is_checked_by_a_get(serve):
     registry = serve()
     registry.overrides["manifests/1.0"] = [(200, {}, {}), (404, {}, {})]

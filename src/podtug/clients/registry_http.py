@@ -1,6 +1,7 @@
 """HTTPS to hosts that an image name chose, and that therefore deserve no trust."""
 
 import ipaddress
+import logging
 import os
 import socket
 import ssl
@@ -18,6 +19,7 @@ from podtug.errors import InputError
 
 Trouble = Literal["dns", "unreachable", "untrusted", "plain-http", "error", "withheld"]
 
+_REQUESTS = logging.getLogger("podtug.requests")  # httpx logs nothing for a bare transport
 _MOST_REDIRECTS = 5
 _RETRIES = 2
 _LONGEST_PAUSE = 5  # a limit that lasts longer is a finding
@@ -98,6 +100,7 @@ class Https:
                 server = server_of(url)
                 own = {"Authorization": authorizations[server]} if server in authorizations else {}
                 reply = self._patiently(method, url, {"Accept": accept, **own}, form)
+                _REQUESTS.debug('https://%s "%s %s" %d', server, method, url.path, reply.status)
                 if reply.status not in _REDIRECTS or "location" not in reply.headers:
                     return reply
                 url = url.join(reply.headers["location"])
