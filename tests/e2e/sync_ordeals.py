@@ -22,7 +22,7 @@ def kill_mid_run(stage):
     proxy.holds = lambda method, _: method != "GET" and len(proxy.writes("secrets")) >= 3
     for _ in range(15):
         stage.add_target()
-    first = stage.sync("--kubeconfig", proxy.kubeconfig())
+    first = stage.sync("--kubeconfig", proxy.kubeconfig(stage.token))
     eventually(lambda: sum(map(bool, map(stage.copy, stage.targets))) >= 3)
     first.kill()
     assert not all(map(stage.copy, stage.targets))
@@ -36,7 +36,7 @@ def silent_connection(stage):
     proxy = Proxy()
     for _ in range(10):  # so that the workers leave many connections in the pool
         stage.add_target()
-    sync = stage.sync("--kubeconfig", proxy.kubeconfig(), "--watch-timeout", "2s")
+    sync = stage.sync("--kubeconfig", proxy.kubeconfig(stage.token), "--watch-timeout", "2s")
     stage.converges()
     sync.answers("/healthz", 200)
     proxy.go_silent()
@@ -54,7 +54,7 @@ def silent_connection(stage):
 def leaders_death_then_sigterm(stage):
     proxy, leader = Proxy(), stage.sync(elect=True)
     stage.converges()
-    standby = stage.sync("--kubeconfig", proxy.kubeconfig(), elect=True)
+    standby = stage.sync("--kubeconfig", proxy.kubeconfig(stage.token), elect=True)
     standby.answers("/readyz", 200)
     stage.change()
     stage.converges()
@@ -75,7 +75,7 @@ def leaders_death_then_sigterm(stage):
 def terminating_namespace(stage):
     """With no namespace controller, it stays so. One ends while the write of its copy is on the way."""
     proxy, settled = Proxy(), stage.targets[0]
-    sync = stage.sync("--kubeconfig", proxy.kubeconfig())
+    sync = stage.sync("--kubeconfig", proxy.kubeconfig(stage.token))
     stage.converges()
     under_way = threading.Event()
     proxy.holds = lambda method, path: method == "POST" and "/secrets" in path and not under_way.set()
@@ -121,7 +121,13 @@ def unreachable_cluster(stage):
     proxy.go_silent()
     stage.add_target()
     sync = stage.sync(
-        "--kubeconfig", proxy.kubeconfig("direct"), "--config", config, "--request-timeout", "8", rule=False
+        "--kubeconfig",
+        proxy.kubeconfig(stage.token, "direct"),
+        "--config",
+        config,
+        "--request-timeout",
+        "8",
+        rule=False,
     )
     stage.converges(but=[far])
     stage.change()
@@ -148,7 +154,7 @@ def server_restart(stage):
 def compacted_watch(stage):
     """A server that has restarted has no history, so it answers 410 to a watch that resumes from before."""
     proxy = Proxy()
-    stage.sync("--kubeconfig", proxy.kubeconfig(), "--watch-timeout", "120s")
+    stage.sync("--kubeconfig", proxy.kubeconfig(stage.token), "--watch-timeout", "120s")
     stage.converges()
     proxy.holds = lambda _, path: "watch=true" in path
     proxy.end_watches()

@@ -9,9 +9,26 @@ import time
 from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from secrets import token_hex
 
 LAB = Path(os.environ.get("LAB_DIR", ""))  # set inside the lab
 API_PORT = 6443
+
+
+def write_kubeconfig(token, current, **ports):
+    """The path of a kubeconfig with a context for each of these ports."""
+    trust = {"certificate-authority": str(LAB / "ca.crt")}
+    config = {
+        "current-context": current,
+        "clusters": [
+            {"name": name, "cluster": {"server": f"https://127.0.0.1:{port}", **trust}} for name, port in ports.items()
+        ],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": "podtug"}} for name in ports],
+        "users": [{"name": "podtug", "user": {"token": token}}],
+    }
+    path = LAB / f"kubeconfig.{token_hex(4)}"
+    path.write_text(json.dumps(config))
+    return path
 
 
 class Proxy(ThreadingHTTPServer):
@@ -29,22 +46,8 @@ class Proxy(ThreadingHTTPServer):
         self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def kubeconfig(self, current="proxied"):
-        """The path of a kubeconfig with the contexts `direct` and `proxied`."""
-        ports = {"direct": API_PORT, "proxied": self.server_port}
-        trust = {"certificate-authority": str(LAB / "ca.crt")}
-        config = {
-            "current-context": current,
-            "clusters": [
-                {"name": name, "cluster": {"server": f"https://127.0.0.1:{port}", **trust}}
-                for name, port in ports.items()
-            ],
-            "contexts": [{"name": name, "context": {"cluster": name, "user": "admin"}} for name in ports],
-            "users": [{"name": "admin", "user": {"token": "lab-admin-token"}}],
-        }
-        path = LAB / f"kubeconfig.proxy-{self.server_port}"
-        path.write_text(json.dumps(config))
-        return path
+    def kubeconfig(self, token, current="proxied"):
+        return write_kubeconfig(token, current, direct=API_PORT, proxied=self.server_port)
 
     def writes(self, plural=""):
         return [path for method, path in self.passed if method != "GET" and f"/{plural}" in path]

@@ -10,7 +10,8 @@ from podtug.clients.objects import Objects
 from podtug.model.message import Ref
 from tests.e2e.faults import obj, secret
 from tests.e2e.lab import PODTUG, Lab
-from tests.e2e.sync_proxy import LAB
+from tests.e2e.sync_proxy import API_PORT, LAB, write_kubeconfig
+from tests.e2e.syncing import render
 
 NAME = "regcred"
 
@@ -57,13 +58,14 @@ class Stage(ExitStack):
     def __init__(self, cluster, name):
         super().__init__()
         self.objects, self.name, self.running = Objects(cluster), name, []
-        self.source, self.lease = Ref("Secret", name, NAME), Ref("Lease", name, "sync")
+        self.source, self.lease = Ref("Secret", name, NAME), Ref("Lease", name, f"{name}-sync")
         self.targets, self._uids, self._rotations = [], {}, 0
         self._add_namespace(name)
         self.objects.create(self.source, secret())
         self._foreign_ref = Ref("Secret", self._add_namespace(f"{name}-foreign"), NAME)
         self._foreign = self.objects.create(self._foreign_ref, secret(login="tenant:their-own"))
         self.add_target()
+        self.token = self._install_chart()
 
     def add_target(self):
         self.targets.append(self._add_namespace(f"{self.name}-{len(self.targets)}"))
@@ -72,7 +74,8 @@ class Stage(ExitStack):
     def sync(self, *args, rule=True, elect=False):
         scope = (f"{self.name}/{NAME}", "--to-namespace", f"{self.name}-*") if rule else ()
         election = ("--lease", f"{self.name}/{self.lease.name}") if elect else ("--no-leader-elect",)
-        running = Running(LAB / "log" / f"sync-{self.name}-{len(self.running)}.jsonl", *scope, *election, *args)
+        own = () if "--kubeconfig" in args else ("--kubeconfig", write_kubeconfig(self.token, "lab", lab=API_PORT))
+        running = Running(LAB / "log" / f"sync-{self.name}-{len(self.running)}.jsonl", *own, *scope, *election, *args)
         self.running.append(running)
         self.callback(running.kill)
         return running
@@ -100,6 +103,14 @@ class Stage(ExitStack):
                 uid = copy["metadata"]["uid"]
                 assert self._uids.setdefault(namespace, uid) == uid, f"the copy in {namespace} was replaced"
         assert self.objects.get(self._foreign_ref) == self._foreign
+
+    def _install_chart(self):
+        """Returns a token of the chart's ServiceAccount, under which every sync here runs."""
+        rules = [{"source": f"{self.name}/{NAME}", "toNamespaces": [f"{self.name}-*"]}]
+        for each in render(self.name, "sync", {"rules": rules}):
+            self.objects.create(Ref(each["kind"], each["metadata"].get("namespace")), each)
+        url = f"/api/v1/namespaces/{self.name}/serviceaccounts/{self.name}-sync/token"
+        return json.loads(self.objects.cluster.request("POST", url, body=b'{"spec": {}}'))["status"]["token"]
 
     def _add_namespace(self, name):
         self.objects.create(Ref("Namespace", "", name), obj("Namespace", name))

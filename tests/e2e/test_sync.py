@@ -13,6 +13,7 @@ from tests.e2e.faults import (
     STALE_LOGIN,
     app,
     b64,
+    docker_secret,
     in_namespace,
     obj,
     pod,
@@ -31,7 +32,7 @@ def rule(name, /, *namespaces, **more):
     return {"source": f"platform/{name}", "toNamespaces": namespaces or [f"{name}-*"], **more}
 
 
-def alias(name, *namespaces, **more):
+def alias(name, /, *namespaces, **more):
     """Copies of `regcred` under another name."""
     return rule(name, *namespaces, **more) | {"source": "platform/regcred", "as": name}
 
@@ -70,7 +71,8 @@ NAMESPACES = {
     "demand-a": [account("builder")],
     "once-foreign": [secret(login=STALE_LOGIN)],
     "once-a": [account("default")],
-} | {name: [] for name in ("team-a", "team-excluded", "frail-a", "far", "near")}
+    "revoked-a": [account("default"), account("builder")],
+} | {name: [] for name in ("team-a", "team-excluded", "frail-a", "far", "near", "slip-a", "slip-b", "clash")}
 
 
 @pytest.fixture(scope="module")
@@ -234,6 +236,9 @@ def test_copies_outlast_a_bad_source_and_follow_a_good_one(lab, release):
     alarms("does not exist")
     lab.apply(secret("frail", kind="Opaque"), "-n", "platform")
     alarms("only pull secrets are copied")
+    placeholder = marked(docker_secret({"auths": {}}, "frail"), labels={"podtug.io/placeholder": "true"})
+    lab.kubectl("replace", "--force", "-f", "-", "-n", "platform", input=json.dumps(placeholder))
+    alarms("empty placeholder")
     lab.kubectl("replace", "--force", "-f", "-", "-n", "platform", input=json.dumps(secret("frail")))
     converges(lab, "frail-a", "frail", GOOD)
     assert_discreet(lab.kubectl("get", "events", "-n", "platform", "-ojson"))
@@ -299,3 +304,38 @@ def test_dry_run_writes_nothing_and_once_prints_its_targets(lab, before):
 def test_once_fails_without_its_source(lab, before):
     status, rows = once(lab, "platform/absent", "--to-namespace", "near", "--once")
     assert (status, rows[1][:3]) == (1, ["-", "absent", "failed"])
+
+
+def states(lab, *args):
+    done = lab.podtug("sync", *args, "-o", "json")
+    return done.returncode, [(each["namespace"], each["state"]) for each in json.loads(done.stdout)["targets"]]
+
+
+def test_a_scope_that_matches_nothing_keeps_the_copies_and_fails(lab, before):
+    def run(glob, *more):
+        return states(lab, "platform/regcred", "--as", "slip", "--once", "--to-namespace", glob, *more)
+
+    lab.kubectl("label", "namespaces", "slip-a", "slip-b", "slip=yes")
+    assert run("slip-*", "-l", "slip=yes") == (0, [("slip-a", "created"), ("slip-b", "created")])
+    for misspelt in (("silp-*", "-l", "slip=yes"), ("slip-*", "-l", "slip=yse")):
+        assert run(*misspelt) == (1, [("slip-a", "failed"), ("slip-b", "failed")])
+    assert run("slip-*", "-l", "slip=yse", "--exclude", "slip-a") == (1, [("slip-a", "removed"), ("slip-b", "failed")])
+    assert find(lab, "slip-b", "slip")["data"] == GOOD
+    lab.kubectl("label", "namespaces", "slip-a", "slip-b", "slip-")
+    assert run("slip-*", "-l", "slip=yes") == (0, [("slip-b", "removed")])
+
+
+def test_a_dry_run_foresees_two_rules_that_collide(lab, before):
+    config = lab.dir / "clash.yaml"
+    config.write_text(json.dumps({"version": 1, "rules": [alias("clash", "clash", name=each) for each in "ab"]}))
+    assert states(lab, "--config", config, "--dry-run") == (1, [("clash", "would-create"), ("clash", "conflict")])
+    assert states(lab, "--config", config, "--once") == (1, [("clash", "created"), ("clash", "conflict")])
+
+
+def test_a_copy_is_withdrawn_though_its_account_may_no_longer_be_changed(lab, before):
+    flags = ("platform/regcred", "--as", "revoked", "--to-namespace", "revoked-*", "--once")
+    assert states(lab, *flags, "--attach", "default") == (0, [("revoked-a", "created")])
+    kubeconfig = Release(lab, "revoker", [alias("revoked", attach=["builder"])]).kubeconfig
+    done = lab.podtug("sync", *flags, "--attach", "builder", "--exclude", "*", "--kubeconfig", kubeconfig)
+    assert "still named in default" in done.stdout
+    assert not find(lab, "revoked-a", "revoked")

@@ -1,4 +1,4 @@
-"""Sync converges after each fault, with no copy lost and a foreign Secret untouched."""
+"""Under the chart's rights, sync converges after each fault, with no copy lost and a foreign Secret untouched."""
 
 import json
 import sys

@@ -4,7 +4,7 @@ from podtug.clients.objects import Objects, Raw
 from podtug.model.message import Ref
 from podtug.semantics.keyring import PLACEHOLDER
 from podtug.sync.rules import Rule, matches
-from podtug.sync.views import OWNER, Held, Source
+from podtug.sync.views import OWNER, SELECTOR, Held, Source
 
 _MANAGED = {"app.kubernetes.io/managed-by": "podtug"}
 
@@ -42,9 +42,10 @@ def _marks(rule: Rule, source: Source, labels: dict[str, str], annotations: dict
     def following(globs: tuple[str, ...], of_source: dict[str, str], of_copy: dict[str, str]) -> dict[str, str]:
         kept = {key: each for key, each in of_copy.items() if not matches(key, globs)}
         wanted = kept | {key: each for key, each in of_source.items() if matches(key, globs)}
-        return {key: each for key, each in wanted.items() if key != PLACEHOLDER}
+        return {key: each for key, each in wanted.items() if key not in (PLACEHOLDER, SELECTOR)}
 
+    own = {OWNER: rule.owner, SELECTOR: rule.selector} if rule.selector else {OWNER: rule.owner}
     return {
         "labels": following(rule.copy_labels, source.labels, labels) | _MANAGED,
-        "annotations": following(rule.copy_annotations, source.annotations, annotations) | {OWNER: rule.owner},
+        "annotations": following(rule.copy_annotations, source.annotations, annotations) | own,
     }

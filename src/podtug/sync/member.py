@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from podtug.clients import Cluster
-from podtug.clients.errors import Conflict
+from podtug.clients.errors import Conflict, Forbidden
 from podtug.clients.objects import Objects
 from podtug.clients.resources import RESOURCES
 from podtug.errors import PodtugError
@@ -17,7 +17,7 @@ from podtug.sync import copies, views
 from podtug.sync.accounts import accounts_in, set_attached
 from podtug.sync.rivals import Truces, whence
 from podtug.sync.rules import Rule, matches
-from podtug.sync.views import OWNER, Held, Source, Tenant
+from podtug.sync.views import OWNER, SELECTOR, Held, Source, Tenant
 
 State = Literal["created", "updated", "current", "removed", "conflict", "backing-off", "failed", "stale"]
 FAILED = ("conflict", "backing-off", "failed")
@@ -39,12 +39,17 @@ class Member:
         self._objects, self.truces = Objects(cluster), Truces()
         self._settled: dict[tuple[Rule, str], bytes] = {}  # the digest of what the copy last rightly held
         self._changed_at: dict[tuple[Rule, str], float] = {}
+        self._covers_any: dict[Rule, bool] = {}  # until a namespace changes
+
+        def namespace_changed(_: str, name: str) -> None:
+            self._covers_any = {}
+            touched(name)
 
         def informer(kind: str, reduce: Callable[[Any], Any], fields: str = "") -> Informer[Any]:
-            return Informer(cluster, RESOURCES[kind], reduce, lambda where, name: touched(where or name), fields=fields)
+            return Informer(cluster, RESOURCES[kind], reduce, lambda where, _: touched(where), fields=fields)
 
         on_demand = any(each.on_demand for each in rules)
-        self.namespaces: Informer[views.Namespace] = informer("Namespace", views.as_namespace)
+        self.namespaces = Informer(cluster, RESOURCES["Namespace"], views.as_namespace, namespace_changed)
         # By name, so that the cluster's other Secrets are neither held nor need be readable.
         self._held: dict[str, Informer[Held]] = {
             each.copy_name: informer("Secret", views.as_held, f"metadata.name={each.copy_name}") for each in rules
@@ -61,9 +66,13 @@ class Member:
         return [self.namespaces, *self._held.values(), *filter(None, optional)]
 
     def reconcile(self, namespace: str) -> Iterator[Result]:
+        makers: dict[str, Rule] = {}  # of the copies written in this pass, which the informers do not show yet
         for rule in self.rules:
             try:
-                yield from filter(None, [self._reconcile(rule, namespace)])
+                if result := self._reconcile(rule, namespace, makers.get(rule.copy_name)):
+                    if result.state in ("created", "updated"):
+                        makers[rule.copy_name] = rule
+                    yield result
             except Conflict:
                 yield Result(rule, namespace, "stale")
             except PodtugError as error:
@@ -71,7 +80,7 @@ class Member:
                 if "being terminated" not in detail:
                     yield Result(rule, namespace, "failed", detail)
 
-    def _reconcile(self, rule: Rule, namespace: str) -> Result | None:
+    def _reconcile(self, rule: Rule, namespace: str, rival: Rule | None) -> Result | None:
         place, source = self.namespaces.get("", namespace), self._source_of(rule)
         held = self._held[rule.copy_name].get(namespace, rule.copy_name)
         if place is None:
@@ -84,6 +93,8 @@ class Member:
         in_scope = rule.covers(namespace, place.labels)
         if not (in_scope and self._is_wanted(rule, namespace)):
             return self._withdraw(rule, namespace, held, in_scope) if held and is_ours else None
+        if rival and not is_source:
+            return Result(rule, namespace, "conflict", f"rule {rival.owner} puts a Secret of that name there")
         if held and not (is_ours or is_source or held.is_placeholder):
             hint = whence(rule.copy_name, namespace, place.labels, held)
             whose = f"rule {owner} made" if (owner := held.annotations.get(OWNER)) else "this rule did not make"
@@ -128,14 +139,25 @@ class Member:
         return "updated" if held else "created"
 
     def _withdraw(self, rule: Rule, namespace: str, held: Held, in_scope: bool) -> Result:
+        if not (in_scope or self._has_left(rule, namespace, held)):
+            why = "the scope matches no namespace, so the copy is kept. Correct the scope, or exclude the namespace"
+            return Result(rule, namespace, "failed", why)
         why = "nothing names it" if in_scope else "out of scope"
-        if not any(matches(each, rule.to_namespaces) for each in self.namespaces.items()):
-            why += ", which matches no namespace at all"
         done = [*self._detach(rule, namespace)]  # first, while the copy still shows that it is ours
         if not self._dry_run:
             copies.remove(self._objects, Ref("Secret", namespace, rule.copy_name), held)
         self._forget(rule, namespace)
         return Result(rule, namespace, "removed", ", ".join([why, *done]))
+
+    def _has_left(self, rule: Rule, namespace: str, held: Held) -> bool:
+        """A scope that matches nothing is most likely misspelt, unless its last namespace has just lost its label."""
+        is_relabelled = held.annotations.get(SELECTOR) == rule.selector and matches(namespace, rule.to_namespaces)
+        if is_relabelled or matches(namespace, rule.exclude):
+            return True
+        known = self._covers_any  # an answer that a change overtakes goes into the table that was thrown away
+        if rule not in known:
+            known[rule] = any(rule.covers(name, each.labels) for name, each in self.namespaces.items().items())
+        return known[rule]
 
     def _forget(self, rule: Rule, namespace: str) -> None:
         self._settled.pop((rule, namespace), None)
@@ -145,17 +167,20 @@ class Member:
     def _attach(self, rule: Rule, namespace: str) -> Iterator[str]:
         for name in rule.attach:
             account = self._accounts.get(namespace, name) if self._accounts else None
-            if account and rule.copy_name not in account.pull_secrets and self._set(rule, namespace, name, True):
+            if account and rule.copy_name not in account.pull_secrets and self._set(rule, namespace, name, wanted=True):
                 yield f"attached to {name}"
 
     def _detach(self, rule: Rule, namespace: str) -> Iterator[str]:
         """From every account that it was put in, which an earlier version of the rule may have named."""
         accounts = self._accounts.items(namespace) if self._accounts else accounts_in(self._objects, namespace)
-        for name, account in accounts.items():
-            if rule.copy_name in account.attached and self._set(rule, namespace, name, False):
-                yield f"detached from {name}"
+        for name in (name for name, account in accounts.items() if rule.copy_name in account.attached):
+            try:
+                if self._set(rule, namespace, name, wanted=False):
+                    yield f"detached from {name}"
+            except Forbidden:  # which must not keep a credential where it no longer belongs
+                yield f"still named in {name}, which sync may not change"
 
-    def _set(self, rule: Rule, namespace: str, account: str, wanted: bool) -> bool:
+    def _set(self, rule: Rule, namespace: str, account: str, *, wanted: bool) -> bool:
         ref = Ref("ServiceAccount", namespace, account)
         return self._dry_run or set_attached(self._objects, ref, rule.copy_name, wanted=wanted)
 

@@ -16,6 +16,7 @@ from podtug.semantics.health import seconds
 from podtug.semantics.keyring import DATA_KEYS, PLACEHOLDER, read_docker_config
 
 OWNER = "podtug.io/sync"  # on a copy: the rule that it belongs to
+SELECTOR = "podtug.io/selector"  # on a copy: the selector that its namespace met, if the rule has one
 ATTACHED = "podtug.io/attached"  # on a ServiceAccount: the names that sync added
 
 
@@ -95,14 +96,15 @@ def as_held(raw: Raw) -> Held:
     secret = msgspec.json.decode(raw, type=_Secret)
     metadata = secret.metadata
     writer = max(reversed(metadata.managed_fields), key=lambda each: each.time, default=_Writer()).manager
-    is_empty = metadata.labels.get(PLACEHOLDER) == "true" and len(secret.data) == 1 and not _judge(secret)[0]
-    digest = _digest(secret.type, secret.data)
+    digest, is_empty = _digest(secret.type, secret.data), _is_placeholder(secret)
     return Held(metadata.uid, metadata.resource_version, digest, metadata.labels, _marks(metadata), writer, is_empty)
 
 
 def as_source(raw: Raw) -> Source:
     secret = msgspec.json.decode(raw, type=_Secret)
     registries, fault = _judge(secret)
+    if _is_placeholder(secret):
+        fault = "is the empty placeholder that podtug fix makes"
     data = {key: value for key, value in secret.data.items() if key == DATA_KEYS.get(secret.type)}
     metadata = secret.metadata
     return Source(metadata.uid, secret.type, data, metadata.labels, _marks(metadata), registries, fault)
@@ -148,6 +150,11 @@ def _refused_images(pod: Pod) -> tuple[str, ...]:
                 return ()
             refused.append(images.get(status.name, ""))
     return tuple(refused)
+
+
+def _is_placeholder(secret: _Secret) -> bool:
+    """Someone may have filled one in and left its label."""
+    return secret.metadata.labels.get(PLACEHOLDER) == "true" and len(secret.data) == 1 and _judge(secret) == ((), "")
 
 
 def _judge(secret: _Secret) -> tuple[tuple[str, ...], str]:
