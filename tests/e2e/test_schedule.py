@@ -120,6 +120,14 @@ def test_a_pod_with_a_resource_claim_is_told_that_it_needs_another_scheduler(lab
     assert "nodeName" not in lab.get("pod/app", "-n", "schedule-claim")["spec"]
 
 
+def test_without_swm_an_applications_pod_is_told_why_it_waits(lab, scheduler):
+    waiting = pod(schedulerName=NAME)
+    owner = {"apiVersion": f"{SWM}/v1alpha1", "kind": "Application", "name": "shop", "uid": "1", "controller": True}
+    waiting["metadata"]["ownerReferences"] = [owner]
+    create(lab, "schedule-no-swm", waiting)
+    assert "only with --swm" in await_event(lab, "schedule-no-swm", "FailedScheduling")["message"]
+
+
 def test_a_missing_right_fails_readiness_by_name(lab):
     release = install(lab, "schedule-denied", 8082, name="podtug-denied")
     role = release.by_kind["ClusterRole"]
@@ -188,11 +196,14 @@ def test_an_swm_application_runs_with_its_services(lab, swm):
     assert not any("endpoints" in rule["resources"] for rule in swm.by_kind["ClusterRole"]["rules"])
     assert troubles(swm) == []
 
-    # One name is another's, and one pod is refused by the server.
+    # One name is another's, one pod is refused by the server, and one template is no pod's.
     nameless = {"basename": "bad", "template": {"spec": {"containers": [{"name": "main"}]}}}
     others = [obj("Application", name, api, spec={"workloads": [nameless]}) for name in ("taken", "refused")]
+    garbled = {"basename": "bad", "template": {"metadata": {"labels": ["a"]}}}
+    others.append(obj("Application", "garbled", api, spec={"workloads": [garbled]}))
     create(lab, namespace, pod(name="taken-bad"), *others)
-    for name, why in (("taken", "is not this Application's"), ("refused", "image: Required value")):
+    whys = {"taken": "is not this Application's", "refused": "image: Required value", "garbled": "metadata.labels"}
+    for name, why in whys.items():
         await_phase(lab, namespace, "Failing", f"applications.{SWM}/{name}")
         assert why in lab.get(f"applications.{SWM}/{name}", "-n", namespace)["status"]["conditions"][0]["reason"]
 

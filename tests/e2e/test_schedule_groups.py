@@ -1,22 +1,24 @@
-"""`podtug schedule` on a real API server and controllers. The nodes exist only in the API: the tests play kubelet."""
+"""`podtug schedule` under the chart's rights, with real controllers and API-only nodes: the tests play kubelet."""
 
 import json
+import sys
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
-from tests.e2e.faults import app, in_namespace, obj, pod, requests
+from tests.e2e import killed_binding
+from tests.e2e.faults import app, claim, claimed, in_namespace, obj, pod, requests
 from tests.e2e.lab import PODTUG, Lab
+from tests.e2e.syncing import CHART, Component
 
-CRDS = Path(__file__).parents[2] / "chart" / "crds"
 API = "podtug.io/v1alpha1"
 MOST_OF_A_NODE = requests(cpu="600m")
 DELAYS = {"ab": "1ms", "ac": "3ms", "ad": "20ms", "bd": "10ms", "cd": "12ms"}
 BEST = {"camera": ["a"], "analyser": ["b"], "store": ["d"]}
 NEXT_BEST = BEST | {"analyser": ["c"]}
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
 HEARTBEAT = 10
 LONGER_THAN_SETTLING = 6
 
@@ -24,8 +26,9 @@ LONGER_THAN_SETTLING = 6
 class Site:
     """A namespace with four nodes of its own, a to d, each with room for one pod."""
 
-    def __init__(self, lab, name):
-        self.lab, self.name, self.log, self._beat_at = lab, name, lab.dir / f"{name}.log", time.monotonic()
+    def __init__(self, release, name):
+        self.lab, self.name, self.args = release.lab, name, release.args
+        self.log, self._beat_at = self.lab.dir / f"{name}.log", time.monotonic()
         self.apply(*map(self._node, "abcd"), self.topology())
         self.until(lambda: self.get("serviceaccounts"))
         self.until(lambda: not any(each["spec"].get("taints") for each in self.get("nodes")))
@@ -33,8 +36,8 @@ class Site:
     def node(self, letter):
         return f"{self.name}-{letter}"
 
-    def topology(self, **changed):
-        delays = DELAYS | changed
+    def topology(self, keep=DELAYS, **changed):
+        delays = {pair: DELAYS[pair] for pair in keep} | changed
         links = [
             {"from": self.node(one), "to": self.node(other), "delay": delays[one + other]} for one, other in delays
         ]
@@ -87,11 +90,10 @@ class Site:
         for each in self.get("pods", "--field-selector=status.phase=Pending,spec.nodeName!="):
             self.set_status("pod", each["metadata"]["name"], phase="Running", conditions=_ready("True"))
 
-    def bind(self, member, letter):
-        name = self.until(lambda: self.pods(member))[0]["metadata"]["name"]
-        binding = obj("Binding", name, target={"kind": "Node", "name": self.node(letter)})
-        url = f"/api/v1/namespaces/{self.name}/pods/{name}/binding"
-        self.lab.kubectl("create", "--raw", url, "-f", "-", input=json.dumps(binding))
+    def cut_links(self, keep):
+        """Returns once the scheduler has acted on it: a Topology's status is the last thing that a round writes."""
+        self.apply(self.topology(keep))
+        self.until(lambda: self.lab.get("topology", self.name)["status"]["links"] == 2 * len(keep))
 
     def reaches(self, places):
         self.until(lambda: self.places() == places)
@@ -101,13 +103,13 @@ class Site:
 
     @contextmanager
     def scheduling(self):
-        with self.log.open("w") as log, self.lab.popen(PODTUG, "schedule", stdout=log, stderr=log) as process:
+        with self.log.open("w") as log, self.lab.popen(PODTUG, *self.args, stdout=log, stderr=log) as process:
             try:
                 yield
             finally:
                 process.terminate()
                 print(self.log.read_text(), self.places(), self.lab.kubectl("get", "placementgroups", "-A", "-owide"))
-        assert "unexpected error" not in self.log.read_text()
+        assert not [each for each in ('"error","message"', "forbidden") if each in self.log.read_text()]
 
     def clear(self):
         self.lab.kubectl("delete", "deployments,placementgroups,pods,nodes", "--all", "-n", self.name, "--wait=false")
@@ -125,22 +127,36 @@ class Site:
             self.lab.apply(leases, "-n", "kube-node-lease")
 
 
+def _volume_on(node, claimant):
+    """As a provisioner would make it."""
+    term = {"matchExpressions": [{"key": "letter", "operator": "In", "values": [node[-1]]}]}
+    spec = {
+        "storageClassName": "late",
+        "capacity": {"storage": "1Gi"},
+        "accessModes": ["ReadWriteOnce"],
+        "local": {"path": "/data"},
+        "claimRef": {key: claimant["metadata"][key] for key in ("namespace", "name", "uid")},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}},
+    }
+    return obj("PersistentVolume", node, spec=spec)
+
+
 def _ready(status):
     return [{"type": "Ready", "status": status}]
 
 
 @pytest.fixture(scope="module")
-def own_lab():
+def release():
     with Lab() as lab:
         lab.up(node=False, scheduler=False)
-        lab.kubectl("apply", "-f", CRDS)
+        lab.kubectl("apply", "-f", CHART / "crds")
         lab.kubectl("wait", "--for=condition=Established", "crd", "--all")
-        yield lab
+        yield Component(lab, "podtug", "scheduler", {"enabled": True})
 
 
 @pytest.fixture
-def site(own_lab, request):
-    made = Site(own_lab, request.node.name.replace("_", "-")[5:45].strip("-"))
+def site(release, request):
+    made = Site(release, request.node.name.replace("_", "-")[5:45].strip("-"))
     yield made
     made.clear()
 
@@ -209,14 +225,52 @@ def test_a_failed_node_is_planned_around(running):
     assert before - running.uids() == {lost}
 
 
-def test_a_half_bound_group_is_finished(site):
+def test_killed_in_the_middle_of_binding_a_group_it_finishes_on_restart(site):
     site.apply(*site.group())
-    site.bind("analyser", "c")
     site.until(lambda: len(site.uids()) == 3)
     before = site.uids()
+    # With no Lease, so that its successor need not wait for one to run out.
+    args = [each for each in site.args if not str(each).startswith("--lease")]
+    site.lab.run(sys.executable, killed_binding.__file__, *args, "--no-leader-elect", timeout=60)
+    assert sum(nodes != [""] for nodes in site.places().values()) == 1
     with site.scheduling():
-        site.reaches(NEXT_BEST)
+        site.reaches(BEST)
     assert site.uids() == before
+
+
+def test_a_moving_pod_serves_until_it_is_replaced_whatever_becomes_of_its_group(running):
+    old = running.pods("analyser")[0]["metadata"]["uid"]
+    running.apply(running.topology(ab="30ms"))
+    running.reaches(BEST | {"analyser": ["b", "c"]})
+
+    running.cut_links(keep=["ad", "bd", "cd"])  # which leaves no plan
+    assert old in running.uids()
+    running.lab.kubectl("delete", "placementgroup", "line", "-n", running.name)
+    running.cut_links(keep=[])
+    assert old in running.uids()
+    running.run_bound_pods()
+    running.reaches(NEXT_BEST)
+
+
+def test_a_replacement_that_needs_the_old_pods_room_gets_it(site):
+    """With c too far away, the analyser and the store have to change places."""
+    site.apply(*site.group())
+    with site.scheduling():
+        site.reaches(BEST)
+        site.run_bound_pods()
+        site.lab.kubectl("cordon", site.node("c"))
+        site.apply(site.topology(ab="30ms", ac="30ms", ad="1ms"))
+        site.reaches(BEST | {"analyser": ["d"], "store": ["b"]})
+
+
+def test_pods_that_share_a_claim_go_where_its_volume_is_made(site):
+    waiting = {"provisioner": "podtug.test/disk", "volumeBindingMode": "WaitForFirstConsumer"}
+    users = [pod(name=each, container=requests(cpu="100m"), schedulerName="podtug", volumes=claimed()) for each in "xy"]
+    site.apply(obj("StorageClass", "late", "storage.k8s.io/v1", **waiting), claim(storageClassName="late"), *users)
+    with site.scheduling():
+        node = site.until(lambda: site.get("pvc")[0]["metadata"]["annotations"].get(SELECTED_NODE))
+        site.apply(_volume_on(node, site.get("pvc")[0]))
+        site.reaches({"x": [node[-1]], "y": [node[-1]]})
 
 
 def test_a_lost_race_for_a_node_is_made_good(running):

@@ -13,7 +13,7 @@ from podtug.groups import swm
 from podtug.groups.group import Custom, Group
 from podtug.model.message import Ref, ref_of
 from podtug.model.meta import Object
-from podtug.model.pod import Pod
+from podtug.model.pod import Pod, PodTemplate
 from podtug.scheduler.gathering import Gathered, is_owned
 from podtug.scheduler.planning import Standing
 from podtug.scheduler.view import View, is_down
@@ -32,8 +32,15 @@ class Applications:
         ready = [(application, each.group) for each in groups if each.group for application in each.resources]
         self._obstacles = {each.metadata.uid: self._obstacles.get(each.metadata.uid, {}) for each, _ in ready}
         for application, group in ready:
-            self._keep(application, "Pod", dict(self._pods(application)))
-            self._keep(application, "Service", dict(_services(application, group)))
+            own, obstacles = ref_of(application), self._obstacles[application.metadata.uid]
+            try:
+                pods, services = dict(self._pods(application)), dict(_services(application, group))
+            except msgspec.ValidationError as error:
+                obstacles[own] = f"a workload's template is not that of a pod: {error}"
+                continue
+            obstacles.pop(own, None)
+            self._keep(application, "Pod", pods)
+            self._keep(application, "Service", services)
 
     def status(self, application: Custom, found: Gathered, standing: Standing) -> dict[str, object]:
         pods, why = [pod for pod in found.every_pod if is_owned(pod, application)], standing.message
@@ -51,8 +58,8 @@ class Applications:
 
     def _pods(self, application: Custom) -> Iterator[tuple[str, Raw]]:
         for name, workload in swm.workloads(application):
-            labels = (workload.template.get("metadata") or {}).get("labels") or {}
-            labels = labels | {swm.GROUP_LABEL: swm.group_name(application), _WORKLOAD: _label(name)}
+            labels = _template(workload).metadata.labels | {swm.GROUP_LABEL: swm.group_name(application)}
+            labels[_WORKLOAD] = _label(name)
             spec = (workload.template.get("spec") or {}) | {"schedulerName": self._name}
             yield name, {"metadata": {"labels": labels}, "spec": spec}
 
@@ -98,12 +105,23 @@ class Applications:
         )
 
 
+def _template(workload: swm.SwmWorkload) -> PodTemplate:
+    """SWM's definitions let anything through here. The server takes a null for a field that is not set."""
+    return msgspec.convert(_without_nulls(workload.template), PodTemplate)
+
+
+def _without_nulls(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+
+
 def _services(application: Custom, group: Group) -> Iterator[tuple[str, Raw]]:
     """Each belongs to the Application of the channel's target. With a selector, it needs no Endpoints of podtug's."""
     own = dict(swm.workloads(application))
     for demand in (each for each in group.demands if each.target in own):
-        containers = (own[demand.target].template.get("spec") or {}).get("containers") or ()
-        declared = (each.get("containerPort") for container in containers for each in container.get("ports") or ())
+        containers = _template(own[demand.target]).spec.containers
+        declared = (each.container_port for container in containers for each in container.ports)
         if port := demand.port or next(declared, None):
             spec = {"selector": {_WORKLOAD: _label(demand.target)}, "ports": [{"port": port, "targetPort": port}]}
             yield f"svc-{demand.name}"[:63].rstrip("-"), {"metadata": {}, "spec": spec}

@@ -16,6 +16,7 @@ from podtug.runtime.logs import log
 from podtug.runtime.service import Service
 from podtug.scheduler import apis
 from podtug.scheduler.applications import Applications
+from podtug.scheduler.containment import contained, log_unexpected
 from podtug.scheduler.gathering import Gathered, gather
 from podtug.scheduler.plain import PlainPods
 from podtug.scheduler.planning import Planner
@@ -38,10 +39,8 @@ class Scheduler:
 
     def start(self, service: Service) -> None:
         self._service, self._writer = service, Writer(self._api, self._view, service, self._names[0])
-        self._plain, self._planner = (
-            PlainPods(self._view, self._writer),
-            Planner(self._view, self._writer, self._time_limit),
-        )
+        self._plain = PlainPods(self._view, self._writer)
+        self._planner = Planner(self._view, self._writer, self._time_limit)
         self._applications = Applications(self._view, self._writer, self._names[0])
         self._surveyed = threading.Event()
         for informer in self.informers():
@@ -56,9 +55,8 @@ class Scheduler:
         return list(self._view.informers.values())
 
     def stalls(self) -> list[str]:
-        return ["scheduling has stalled"] * (
-            time.monotonic() - self._round_began > _LONGEST_ROUND + 2 * self._time_limit
-        )
+        is_stalled = time.monotonic() - self._round_began > _LONGEST_ROUND + 2 * self._time_limit
+        return ["scheduling has stalled"] if is_stalled else []
 
     def _survey(self) -> None:
         """Definitions may be installed, and rights granted, after the start."""
@@ -68,11 +66,8 @@ class Scheduler:
             try:
                 self._follow_optional(absent)
                 served = self._view.informers
-                wants = list(
-                    apis.missing_rights(
-                        self._api, has_groups=apis.GROUPS.kind in served, has_swm=apis.APPLICATIONS.kind in served
-                    )
-                )
+                has_groups, has_swm = apis.GROUPS.kind in served, apis.APPLICATIONS.kind in served
+                wants = list(apis.missing_rights(self._api, has_groups=has_groups, has_swm=has_swm))
                 self._surveyed.set()
             except PodtugError as error:
                 wants = [str(error)]
@@ -104,8 +99,8 @@ class Scheduler:
                 continue
             try:
                 self._round()
-            except Exception as error:  # one bad object must not end all scheduling
-                log("error", "unexpected error", error=f"{type(error).__name__}: {error}")
+            except Exception as error:
+                log_unexpected(error)
                 self._service.stop.wait(_RETRY)
 
     def _round(self) -> None:
@@ -124,7 +119,11 @@ class Scheduler:
         if is_review:
             self._reviewed_at, self._has_news, self._tried = time.monotonic(), False, set()
             self._review(groups)
-        self._plain.place(pod for pod in fresh if key_of(pod) not in grouped and not _is_an_applications(pod))
+        loose = [pod for pod in fresh if key_of(pod) not in grouped]
+        self._plain.place(pod for pod in loose if not _is_an_applications(pod))
+        if not self._swm:
+            for pod in filter(_is_an_applications, loose):
+                self._writer.refuse(pod, "This pod is an SWM Application's, which podtug places only with --swm.")
         self._tried |= {(key, pod.metadata.uid) for key, pod in view.pending.items()}
 
     def _review(self, groups: list[Gathered]) -> None:
@@ -132,17 +131,19 @@ class Scheduler:
         if groups or apis.GROUPS.kind in self._view.informers:
             self._planner.review(groups)
         for found in groups:
-            standing = self._planner.standings[found.key]
-            for item in found.resources:
-                if item.kind == apis.APPLICATIONS.kind:
-                    self._report(apis.APPLICATIONS, item, self._applications.status(item, found, standing))
-                else:
-                    pods = f"{sum(bool(self._view.node_of(pod)) for pod in found.every_pod)}/{len(found.every_pod)}"
-                    self._report(
-                        apis.GROUPS, item, {"phase": standing.phase, "pods": pods, "message": standing.message}
-                    )
+            with contained(namespace=found.namespace, group=found.name):
+                self._report_group(found)
         for topology in self._view.all(apis.TOPOLOGIES.kind):
             self._report(apis.TOPOLOGIES, topology, _topology_status(topology))
+
+    def _report_group(self, found: Gathered) -> None:
+        standing = self._planner.standings[found.key]
+        for item in found.resources:
+            if item.kind == apis.APPLICATIONS.kind:
+                self._report(apis.APPLICATIONS, item, self._applications.status(item, found, standing))
+            else:
+                pods = f"{sum(bool(self._view.node_of(pod)) for pod in found.every_pod)}/{len(found.every_pod)}"
+                self._report(apis.GROUPS, item, {"phase": standing.phase, "pods": pods, "message": standing.message})
 
     def _report(self, resource: Resource, item: Custom, status: dict[str, object]) -> None:
         if any((item.status or {}).get(key) != each for key, each in status.items()):

@@ -41,17 +41,11 @@ class Moves:
             return f"Pod {leaving[0].name} is replaced, and is evicted as soon as any disruption budget allows."
         return f"Pod {leaving[0].name} stays until the group's pods are ready."
 
-    def make_room(self, found: Gathered) -> bool:
-        """For when the new pods fit only once the old ones are gone. Returns whether there are any."""
+    def in_the_way(self, found: Gathered) -> list[Pod]:
+        """The group's old pods that still take up room."""
         nodes = self._view.cluster.nodes
-        in_the_way = [
-            pod
-            for pod in self._leaving(found, going=True)
-            if pod.spec.node_name in nodes and not is_down(nodes[pod.spec.node_name])
-        ]
-        for pod in (each for each in in_the_way if not each.metadata.deletion_timestamp):
-            self._writer.evict(pod)
-        return bool(in_the_way)
+        on_nodes = (pod for pod in self._leaving(found, going=True) if pod.spec.node_name in nodes)
+        return [pod for pod in on_nodes if not is_down(nodes[pod.spec.node_name])]
 
     def retire_strays(self, groups: list[Gathered]) -> None:
         """An old pod whose group has been deleted has no other owner left to stop it."""

@@ -27,9 +27,10 @@ _USUAL_WORDS = {
 
 
 def unsupported(pod: Pod) -> str:
-    return "podtug does not implement resource claims. Give this pod to a scheduler that does." * bool(
-        pod.spec.resource_claims
-    )
+    """Why podtug cannot place the pod anywhere, if that is so."""
+    if pod.spec.resource_claims:
+        return "podtug does not implement resource claims. Give this pod to a scheduler that does."
+    return ""
 
 
 class PlainPods:
@@ -62,7 +63,7 @@ def _why_none(cluster: Cluster, pod: Pod, filters: PodFilter) -> str:
     else:
         counts = Counter(_words(cluster, pod, name, filters.rejections(name)[0]) for name in cluster.nodes)
         reasons = ", ".join(sorted(f"{count} {words}" for words, count in counts.items()))
-    preemption = " podtug does not implement preemption." * (pod.spec.priority > 0)
+    preemption = " podtug does not implement preemption." if pod.spec.priority > 0 else ""
     return f"0/{len(cluster.nodes)} nodes are available: {reasons}.{preemption}"
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from podtug.groups.group import tasks_and_channels
 from podtug.model.pod import Pod
+from podtug.scheduler.containment import contained
 from podtug.scheduler.gathering import Gathered
 from podtug.scheduler.moves import Moves
 from podtug.scheduler.plain import unsupported
@@ -39,13 +40,15 @@ class Planner:
     def review(self, groups: list[Gathered]) -> None:
         for key in self.standings.keys() - {each.key for each in groups}:
             del self.standings[key]
-        # Those that are placed come first, so that their bandwidth is counted.
-        for each in sorted(
-            groups, key=lambda it: (bool(self._pending(it)), it.resources[0].metadata.creation_timestamp or "")
-        ):
+        for each in sorted(groups, key=self._turn):
             if time.monotonic() >= self.standings[each.key].not_before:
-                self._review(each, self.standings[each.key])
+                with contained(namespace=each.namespace, group=each.name):
+                    self._review(each, self.standings[each.key])
         self._moves.retire_strays(groups)
+
+    def _turn(self, found: Gathered) -> tuple[bool, str]:
+        """Those that are placed come first, so that their bandwidth is counted."""
+        return bool(self._pending(found)), found.resources[0].metadata.creation_timestamp or ""
 
     def _pending(self, found: Gathered) -> list[Pod]:
         return [pod for pod in found.every_pod if not self._view.node_of(pod)]
@@ -53,9 +56,8 @@ class Planner:
     def _review(self, found: Gathered, standing: Standing) -> None:
         hindrance = found.hindrance or next(filter(None, map(unsupported, found.every_pod)), "")
         if hindrance or found.group is None:
-            self._hold(
-                found, standing, "Invalid" if found.is_invalid else "Waiting", hindrance, at_once=found.is_invalid
-            )
+            phase = "Invalid" if found.is_invalid else "Waiting"
+            self._hold(found, standing, phase, hindrance, at_once=found.is_invalid)
             return
         tasks, channels = tasks_and_channels([(found.group, found.pods)])
         cluster, began = self._view.cluster, time.monotonic()
@@ -92,13 +94,30 @@ class Planner:
             self._view.node_of(pod) and not task.current
             for pod, task in zip(found.every_pod, problem.tasks, strict=True)
         )
-        if not answer.solution and self._moves.make_room(found):
+        if not answer.solution and self._make_room(found, pinned):
             return None, []
         if is_lost or (can_move and answer.status == "infeasible"):
             if not self._has_lasted(standing) or (not is_lost and time.monotonic() < standing.moved_at + _CALM):
                 return None, []
             answer = answer if answer.solution else solve(problem, self._time_limit)
+            if not answer.solution and self._make_room(found, problem):
+                return None, []
         return answer, binding_order(problem, answer.solution.nodes) if answer.solution else []
+
+    def _make_room(self, found: Gathered, problem: Problem) -> bool:
+        """Stops the pods that a move has left serving, if there is a plan only without them. Says if there is."""
+        if not (old := self._moves.in_the_way(found)):
+            return False
+        for pod in old:
+            problem.cluster.remove(pod)
+        try:
+            would_help = solve(problem, self._time_limit, with_conflicts=False).solution is not None
+        finally:
+            for pod in old:
+                problem.cluster.place(pod, pod.spec.node_name)
+        for pod in (each for each in old if would_help and not each.metadata.deletion_timestamp):
+            self._writer.evict(pod)
+        return would_help
 
     def _carry_out(
         self, found: Gathered, standing: Standing, problem: Problem, plan: Solution, order: list[int]

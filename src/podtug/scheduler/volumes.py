@@ -18,19 +18,36 @@ def bind_volumes(objects: Objects, namespace: str, claims: dict[str, str], node:
         if volume:
             _reserve(objects, Ref("PersistentVolumeClaim", namespace, name), volume)
         else:
-            objects.annotate(Ref("PersistentVolumeClaim", namespace, name), _SELECTED_NODE, node)
+            _select_node(objects, Ref("PersistentVolumeClaim", namespace, name), node)
     deadline = time.monotonic() + _PATIENCE
     for name, volume in claims.items():
         ref = Ref("PersistentVolumeClaim", namespace, name)
-        while not _is_bound(claim := objects.get(ref)):
+        while (claim := objects.get(ref)) and not _is_bound(claim):
             # A provisioner that cannot serve the node takes the annotation off.
-            is_declined = not claim or not (volume or _SELECTED_NODE in claim["metadata"].get("annotations", {}))
+            is_declined = not volume and _selected_node(claim) != node
             if is_declined or time.monotonic() > deadline or stop.wait(0.5):
                 raise PodtugError(f"claim {name} got no volume")
+        if not claim or (claim["spec"].get("volumeName") != volume if volume else _selected_node(claim) != node):
+            raise PodtugError(f"claim {name} is gone, or got a volume that was not chosen for this node")
 
 
-def _is_bound(claim: Raw | None) -> bool:
-    return claim is not None and claim.get("status", {}).get("phase") == "Bound"
+def _selected_node(claim: Raw) -> str | None:
+    node: str | None = claim["metadata"].get("annotations", {}).get(_SELECTED_NODE)
+    return node
+
+
+def _select_node(objects: Objects, ref: Ref, node: str) -> None:
+    """Pods that share a claim may be placed in one round. The first one's node stands, and the others try again."""
+    if (claim := objects.get(ref)) is None or _selected_node(claim) == node:
+        return
+    if _selected_node(claim) or claim["spec"].get("volumeName"):
+        raise PodtugError(f"claim {ref.name} is getting its volume for another node")
+    metadata = {"resourceVersion": claim["metadata"]["resourceVersion"], "annotations": {_SELECTED_NODE: node}}
+    objects.merge(RESOURCES[ref.kind], ref.namespace, ref.name, {"metadata": metadata})
+
+
+def _is_bound(claim: Raw) -> bool:
+    return bool(claim.get("status", {}).get("phase") == "Bound")
 
 
 def _reserve(objects: Objects, ref: Ref, name: str) -> None:

@@ -22,7 +22,7 @@ from podtug.runtime.service import Service
 from podtug.scheduler.view import View, key_of
 from podtug.scheduler.volumes import bind_volumes
 
-_BINDERS = 6
+_BINDERS, _CHORES_AT_ONCE = 6, 32
 _PAUSE_AFTER_FAILURE = 1
 
 
@@ -30,11 +30,9 @@ class Writer:
     def __init__(self, api: Cluster, view: View, service: Service, name: str) -> None:
         self.objects, self._api, self._view, self._service = Objects(api), api, view, service
         self._recorder = Recorder(self.objects, name, most_a_minute=None)
-        self._binders, self._chores, self._tellers = (
-            ThreadPoolExecutor(_BINDERS),
-            ThreadPoolExecutor(32),
-            ThreadPoolExecutor(1),
-        )
+        self._binders = ThreadPoolExecutor(_BINDERS)
+        self._chores = ThreadPoolExecutor(_CHORES_AT_ONCE)
+        self._tellers = ThreadPoolExecutor(1)
         self._under_way: set[object] = set()
         self._outcomes = Counter(
             "podtug_schedule_attempts", "Pods bound, refused and failed", ["result"], registry=service.metrics

@@ -140,7 +140,7 @@ def _of_channel(problem: Problem, core: list[_Demand], demand: _Demand, deadline
     with suppress(_Untold):
         if not works(max_delay=math.inf, bandwidth=0):
             is_alone = all(each.kind == "pod" or each.place == demand.place for each in core)
-            asks = "needs a path" + ", and none joins the nodes that its pods can have" * is_alone
+            asks = "needs a path" + (", and none joins the nodes that its pods can have" if is_alone else "")
         elif demand.kind == "bandwidth" and works(bandwidth=0):
             most = _edge(lambda bits: works(bandwidth=bits), 0, channel.bandwidth)
             asks += f", and at most {show_bandwidth(most)} can be had: {show_bandwidth(channel.bandwidth - most)} short"

@@ -85,12 +85,13 @@ class _Model:
 
     def _add_channel(self, place: int) -> dict[tuple[str, str, Path], Any]:
         channel, over = self._problem.channels[place], {}
-        most = _MOST_PATHS if channel.bandwidth else 1
+        # Without a bandwidth the quickest path is as good as any. With one, a path more reveals a surplus.
+        asked = _MOST_PATHS + 1 if channel.bandwidth else 1
         ends: tuple[dict[str, list[Any]], ...] = (defaultdict(list), defaultdict(list))
         for source in self._on[channel.source]:
             for target in self._on[channel.target]:
-                paths = list(islice(self._problem.network.paths(source, target, channel.max_delay), most + (most > 1)))
-                self.is_whole &= len(paths) <= most
+                paths = list(islice(self._problem.network.paths(source, target, channel.max_delay), asked))
+                self.is_whole &= len(paths) <= _MOST_PATHS
                 for path in paths:
                     over[source, target, path] = var = self.model.new_bool_var("")
                     ends[0][source].append(var)

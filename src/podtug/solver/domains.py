@@ -5,6 +5,7 @@ import time
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import reduce
 from itertools import accumulate
 from operator import or_
 
@@ -48,8 +49,9 @@ class Domains:
 
     def shortage(self) -> tuple[str, int, int] | None:
         """A resource of which the tasks together ask more than their nodes have: its name, need and supply."""
-        usable = [self.problem.cluster.free(self.names[node]) for node in members(sum_bits(self.of))]
-        for node, free in zip(members(sum_bits(self.of)), usable, strict=True):
+        nodes = list(members(reduce(or_, self.of, 0)))
+        usable = [self.problem.cluster.free(self.names[node]) for node in nodes]
+        for node, free in zip(nodes, usable, strict=True):
             # The pods that run on a node may stay, even if it is overcommitted.
             free |= {name: max(free[name], held) for name, held in self._held(node).items() if name in free}
         needs: Counter[str] = sum(map(Counter, self.requests), Counter())
@@ -100,7 +102,3 @@ class Domains:
                 if self.of[other] & ~reach:
                     self.of[other] &= reach
                     waiting.add(other)
-
-
-def sum_bits(sets: list[int]) -> int:
-    return max(accumulate(sets, or_), default=0)

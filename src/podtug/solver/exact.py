@@ -35,12 +35,8 @@ def enumerate_plans(
 class _Search:
     def __init__(self, domains: Domains, deadline: float, best: Solution | None, any_will_do: bool) -> None:
         self.layout, self.best = Layout(domains), best
-        self._domains, self._problem, self._deadline, self._any_will_do = (
-            domains,
-            domains.problem,
-            deadline,
-            any_will_do,
-        )
+        self._domains, self._problem = domains, domains.problem
+        self._deadline, self._any_will_do = deadline, any_will_do
         self._bound = points(self._problem, best) if best else math.inf
         tasks = self._problem.tasks
         self._traffic = sum(each.bandwidth for each in self._problem.channels)
@@ -64,11 +60,8 @@ class _Search:
             waiting,
             key=lambda each: (layout.within_reach(each).bit_count(), -self._domains.requests[each].get("cpu", 0)),
         )
-        fits, ties, current = (
-            self._problem.cluster.filter(self._loose[task]).fits,
-            layout.ties(task),
-            self._problem.tasks[task].current,
-        )
+        fits = self._problem.cluster.filter(self._loose[task]).fits
+        ties, current = layout.ties(task), self._problem.tasks[task].current
         nodes = [node for node in members(layout.within_reach(task)) if names[node] == current or fits(names[node])]
         for node in sorted(nodes, key=lambda node: layout.estimate(task, node, ties)):
             layout.put(task, node)

@@ -37,7 +37,8 @@ def _answer(domains: Domains, deadline: float, use_cp_sat: bool) -> Answer:
     best = search(domains, deadline, _STEPS_PER_TASK * len(domains.of) + 50)
     answer = Answer("feasible" if best else "timeout", best)
     if is_small or not best:
-        answer = enumerate_plans(domains, share(0.6 if is_small and not best else 0.2 if is_small else 0.1), best)
+        # A proof is likely only for a small problem, and matters most when there is no plan yet.
+        answer = enumerate_plans(domains, share((0.2 if best else 0.6) if is_small else 0.1), best)
     seed, until = 0, share(0.4) if has_cp_sat else deadline
     while answer.status == "timeout" and time.monotonic() < until:
         seed += 1
