@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.e2e.faults import FAULTS, in_namespace, obj, objects
+from tests.e2e.faults import FAULTS, app, claim, in_namespace, obj, objects
 from tests.e2e.scenes import assert_first_cause
 
 SEEN_ONLY_BY_RUNNING = {"command-not-found", "app-crash", "probe-failing", "oom-killed"}
@@ -40,3 +40,23 @@ def test_the_server_sees_only_reads(lab):
     requests = map(json.loads, (lab.dir / "log" / "audit-lab.jsonl").read_text().splitlines())
     verbs = {each["verb"] for each in requests if each["user"]["username"].endswith(f":{CHECKER}:{CHECKER}")}
     assert verbs == {"get", "list"}
+
+
+def test_a_running_workload_is_seen_to_be_unchanged_and_claims_are_counted_as_the_server_counts_them(lab):
+    """The quota has no room for the extra pod of a rollout, so any change that is imagined would block."""
+    main = {"resources": {"limits": {"cpu": 0.1, "memory": "0.0625Gi"}}, "ports": [{"containerPort": 80}]}
+    main |= {"livenessProbe": {"exec": {"command": ["/bin/busybox", "true"]}}, "securityContext": {"runAsUser": 1}}
+    volumes = [{"name": "host", "hostPath": {"path": "/tmp"}}, {"name": "scratch", "emptyDir": {}}]
+    workload = app(container=main, volumes=volumes, serviceAccountName="default", tolerations=[{"operator": "Exists"}])
+    hard = {"pods": 1, "slow.storageclass.storage.k8s.io/requests.storage": "1Gi"}
+    items = [obj("ResourceQuota", "budget", spec={"hard": hard}), workload, claim("a", storageClassName="slow")]
+    lab.apply(in_namespace("unchanged", items[:1]))
+    lab.eventually(lambda: lab.get("quota/budget", "-n", "unchanged")["status"].get("used"))
+    lab.apply(in_namespace("unchanged", items))
+    lab.eventually(lambda: lab.get("pods", "-n", "unchanged")["items"])
+
+    text = yaml.safe_dump_all(in_namespace("unchanged", [*items, claim("b", storageClassName="slow")]))
+    findings = lab.report("check", "-f", "-", input=text)["findings"]
+    assert [(each["cause"], each["subject"]["name"]) for each in findings] == [("quota-exceeded", "b")]
+    assert '"b" is forbidden: exceeded quota' in lab.run("kubectl", "apply", "-f", "-", input=text).stderr
+    lab.kubectl("delete", "namespace", "unchanged", "--wait=false")

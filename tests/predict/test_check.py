@@ -1,5 +1,6 @@
 """Predictions from manifests, over a target that is given as objects. tests/e2e checks them against a real cluster."""
 
+import copy
 import json
 
 import pytest
@@ -9,7 +10,9 @@ from podtug import api
 from podtug.model.snapshot import Snapshot
 from podtug.read.manifests import read_manifests
 from podtug.read.objects import STRUCTS, add_raw
-from tests.e2e.faults import obj
+from tests.e2e.faults import claim, obj
+
+POD_SECURITY = "pod-security.kubernetes.io"
 
 
 def deployment(name="app", replicas=1, container=(), strategy=None, **spec):
@@ -211,3 +214,87 @@ def test_json_documents_between_yaml_separators(tmp_path):
     path.write_text("\n---\n".join(json.dumps(obj("ConfigMap", name)) for name in "ab"))
     manifests = read_manifests([str(path)], "default")
     assert (len(manifests.objects), manifests.errors) == (2, [])
+
+
+def running(app):
+    """The Deployment as a server stores it, and a pod of it."""
+    stored, template = copy.deepcopy(app), copy.deepcopy(app["spec"]["template"])
+    spec = stored["spec"]["template"]["spec"]
+    spec |= {"schedulerName": "default-scheduler", "securityContext": {}, "restartPolicy": "Always"}
+    spec["containers"][0] |= {"imagePullPolicy": "IfNotPresent"}
+    owners = [{"kind": "Deployment", "name": "app", "controller": True}]
+    metadata = template["metadata"] | {"name": "app-old", "ownerReferences": owners}
+    return stored, obj("Pod", "", metadata=metadata, spec=template["spec"] | {"nodeName": "n1"})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"hostNetwork": True},
+        {"container": {"securityContext": {"privileged": True}}},
+        {"volumes": [{"name": "root", "hostPath": {"path": "/"}}]},
+    ],
+)
+def test_a_change_that_makes_a_running_workload_unacceptable_blocks(check, change):
+    strict = obj("Namespace", "", metadata={"name": "default", "labels": {f"{POD_SECURITY}/enforce": "baseline"}})
+    new = deployment(**change)
+    assert found(check(cluster(strict, *running(deployment())), new)) == [("pod-security-denied", "blocking")]
+    assert found(check(cluster(strict, *running(new)), new)) == [("pod-security-denied", "risk")]
+
+
+def test_a_rollout_with_no_room_is_a_risk_if_only_an_env_value_could_begin_it(check):
+    def app(checksum, **more):
+        made = deployment(container=cpu("1500m") | more)
+        made["spec"]["template"]["metadata"]["annotations"] = {"checksum/config": checksum}
+        return made
+
+    assert found(check(cluster(*running(app("a"))), app("a", **cpu("1.5")))) == []
+    assert found(check(cluster(*running(app("a"))), app("b"))) == [("resources-insufficient", "blocking")]
+    old, new = (app("a", env=[{"name": "LEVEL", "value": each}]) for each in ("info", "debug"))
+    (finding,) = check(cluster(*running(old)), new).findings
+    assert (finding.impact, "only if an environment value has changed" in finding.summary) == ("risk", True)
+
+
+def test_a_lowered_quota_is_only_a_risk_to_pods_that_run_unchanged(check):
+    app, quota = deployment(container=cpu("1")), obj("ResourceQuota", "budget", spec={"hard": {"cpu": "500m"}})
+    assert found(check(cluster(*running(app)), quota, app)) == [("quota-exceeded", "risk")]
+
+
+def sized(name, size, **spec):
+    return claim(name, resources={"requests": {"storage": size}}, **spec)
+
+
+def budget(hard, used=None):
+    return obj("ResourceQuota", "budget", spec={"hard": hard}, status={"used": used or {}})
+
+
+@pytest.mark.parametrize(
+    ("hard", "refused"),
+    [
+        ({"requests.storage": "5Gi"}, []),
+        ({"requests.storage": "4Gi"}, ["b"]),
+        ({"persistentvolumeclaims": 1}, ["b"]),
+        ({"count/persistentvolumeclaims": 0}, ["a", "b"]),
+        ({"fast.storageclass.storage.k8s.io/requests.storage": "1Gi"}, ["a"]),
+    ],
+)
+def test_claims_share_a_quota(check, hard, refused):
+    report = check(offline(), budget(hard), sized("a", "2Gi", storageClassName="fast"), sized("b", "3Gi"))
+    assert [(each.cause, each.subject.name) for each in report.findings] == [("quota-exceeded", it) for it in refused]
+
+
+def test_a_claim_that_exists_counts_for_what_it_grows_by(check):
+    target = cluster(budget({"requests.storage": "3Gi"}, {"requests.storage": "2Gi"}), sized("data", "2Gi"))
+    assert found(check(target, sized("data", "3Gi"))) == []
+    (finding,) = check(target, sized("data", "4Gi")).findings
+    assert "asks for requests.storage 2Gi, and 1Gi of 3Gi is left" in finding.summary
+
+
+@pytest.mark.parametrize(("replicas", "expected"), [(2, []), (3, [("quota-exceeded", "blocking")])])
+def test_a_statefulsets_new_claims_count_against_the_quota(check, replicas, expected):
+    spec = deployment(replicas=replicas)["spec"] | {"volumeClaimTemplates": [sized("data", "1Gi")]}
+    target = offline()
+    target.listed.add(("PersistentVolumeClaim", "default"))
+    for each in (budget({"persistentvolumeclaims": 2}, {"persistentvolumeclaims": 1}), sized("data-db-0", "1Gi")):
+        add_raw(target, each | {"metadata": each["metadata"] | {"namespace": "default"}}, None)
+    assert found(check(target, obj("StatefulSet", "db", "apps/v1", spec=spec))) == expected

@@ -4,6 +4,8 @@ from podtug.model.pod import ConfigVolume, Container, PodSpec, Volume, VolumeMou
 from podtug.semantics.schedulers import DEFAULT_LEASE, read_setup
 
 CONFIG = "kind: KubeSchedulerConfiguration\nprofiles: [{schedulerName: a}, {schedulerName: b}]\n"
+_LEVELS = "".join(f"l{each + 1}: &l{each + 1} [*l{each}, *l{each}]\n" for each in range(16))
+ALIAS_BOMB = f"l0: &l0 x\n{_LEVELS}profiles: [{{schedulerName: *l16}}]\n"
 
 
 def setup(*command, config=None, image="example.com/tool:1"):
@@ -29,6 +31,7 @@ def setup(*command, config=None, image="example.com/tool:1"):
         (["kube-scheduler"], None, (("default-scheduler",), DEFAULT_LEASE)),
         (["kube-scheduler", "--config=/elsewhere.yaml"], CONFIG, (None, None)),
         (["kube-scheduler", "--config=/etc/conf/c.yaml"], "profiles: [", (None, None)),
+        (["kube-scheduler", "--config=/etc/conf/c.yaml"], ALIAS_BOMB, (None, None)),
         (["nginx"], None, None),
         (["descheduler"], None, None),
     ],

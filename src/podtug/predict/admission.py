@@ -1,21 +1,17 @@
 """Whether the API server would accept the pods. A server-side dry run cannot tell: it passes their Deployment."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import repeat
 
 from podtug.diagnose.case import Case, shown
 from podtug.diagnose.cause import Draft
-from podtug.diagnose.causes.admission import QUOTA, WEBHOOK_DOWN, word_refusal
-from podtug.diagnose.words import sentences
+from podtug.diagnose.causes.admission import WEBHOOK_DOWN, word_refusal
 from podtug.messages.facts import Refused
 from podtug.model.access import ServiceAccount
 from podtug.model.meta import Object
-from podtug.model.pod import Pod, PodSpec
-from podtug.model.policies import EndpointSlice, ResourceQuota, Service, WebhookConfiguration
+from podtug.model.policies import EndpointSlice, Service, WebhookConfiguration
 from podtug.model.snapshot import Gap, Snapshot
-from podtug.predict.intents import Intent, in_namespace, limit_ranges
-from podtug.semantics.admission import limit_range_faults, pod_security_faults, quota_fault, webhooks_for
+from podtug.predict.intents import Intent, limit_ranges
+from podtug.semantics.admission import limit_range_faults, pod_security_faults, webhooks_for
 from podtug.semantics.apis import find_api
 
 _POD_SECURITY = "pod-security.kubernetes.io/"
@@ -23,11 +19,7 @@ _WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguratio
 
 
 def refusals(intent: Intent) -> Iterator[Draft]:
-    for draft in _refusals(intent):
-        if intent.is_running_as_is:
-            draft.impact = "risk"
-            draft.summary = sentences(draft.summary, "The pods that are running stay, and could not be replaced")
-        yield draft
+    return map(intent.refused, _refusals(intent))
 
 
 def _refusals(intent: Intent) -> Iterator[Draft]:
@@ -52,46 +44,6 @@ def _worded(case: Case, refusal: Refused, quote: str) -> Draft:
     draft = word_refusal(case, refusal)
     draft.evidence = list(filter(None, [case.in_spec(quote)]))
     return draft
-
-
-def check_quotas(intents: list[Intent], target: Snapshot) -> None:
-    """The workloads of a namespace share its quotas, and are counted in the order of the manifests."""
-    added: dict[str | None, list[PodSpec]] = defaultdict(list)
-    freed: dict[str | None, list[PodSpec]] = defaultdict(list)
-    for intent in intents:
-        freed[intent.case.namespace] += (each.spec for each in intent.old)
-    for intent in intents:
-        namespace = intent.case.namespace
-        quotas = [each for each in in_namespace(intent.case, "ResourceQuota") if isinstance(each, ResourceQuota)]
-        drafts = (_over_quota(intent, each, freed[namespace], added[namespace], target) for each in quotas)
-        if draft := next(filter(None, drafts), None):
-            intent.case.drafts.append(draft)
-        elif quotas and not intent.case.blocked:
-            added[namespace] += repeat(intent.pod.spec, intent.replicas)
-
-
-def _over_quota(
-    intent: Intent, quota: ResourceQuota, freed: list[PodSpec], added: list[PodSpec], target: Snapshot
-) -> Draft | None:
-    case, spec = intent.case, intent.pod.spec
-    # A quota that is new has counted nothing yet, and will count the pods that are there.
-    there = (
-        []
-        if quota.status.used
-        else [pod.spec for pod in target.all(Pod) if pod.namespace == case.namespace and not pod.finished]
-    )
-    do = "Ask for less, remove other pods, or raise the quota"
-    if fault := quota_fault(quota, spec, intent.replicas, freed, there + added):
-        summary = f"ResourceQuota {quota.name} would refuse the pods: {fault}"
-        do = "State these for every container, or add a LimitRange with defaults" if "must specify" in fault else do
-    elif intent.must_surge and (fault := quota_fault(quota, spec, 1, (), there)):
-        summary = f"The rollout needs one pod more for a while, which ResourceQuota {quota.name} refuses: {fault}"
-        do = "Set maxUnavailable: 1 in the rolling update, or leave room in the quota for one more pod"
-    else:
-        return None
-    return QUOTA(
-        summary, do=do, seen=[case.in_spec(f"replicas: {intent.replicas}"), shown(quota, f"ResourceQuota {quota.name}")]
-    )
 
 
 def has_webhooks(snapshot: Snapshot) -> bool:

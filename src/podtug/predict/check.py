@@ -12,7 +12,7 @@ from podtug.model.pod import Pod
 from podtug.model.report import Report, Unseen
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import Workload
-from podtug.predict import admission, apis, pulls
+from podtug.predict import admission, apis, pulls, quotas
 from podtug.predict.configuration import missing_sources
 from podtug.predict.intents import Intent, intents
 from podtug.predict.placement import place_all
@@ -38,14 +38,15 @@ def check(manifests: Manifests, target: Snapshot, *, probe: bool) -> Report:
             *missing_sources(intent, manifests),
         )
     place_all(scene.snapshot, wanted, manifests.mentioned)
-    admission.check_quotas(wanted, target)
+    quotas.count_pods(wanted, target)
     scene.cases = [intent.case for intent in wanted]
     pulls.judge(scene.cases, probe=probe)
     for case in scene.cases:
         for draft in case.drafts:
             draft.commands = tuple(each for each in draft.commands if not each.startswith(_ON_LIVE_OBJECTS))
             draft.evidence = draft.evidence or list(filter(None, [case.in_spec(str(case.about))]))
-    return _report(manifests, scene, wanted, [*_object_cases(scene, manifests, target), *scene.cases])
+    of_objects = [*_object_cases(scene, manifests, target), *quotas.count_claims(scene, manifests.objects, target)]
+    return _report(manifests, scene, wanted, [*of_objects, *scene.cases])
 
 
 def _object_cases(scene: Scene, manifests: Manifests, target: Snapshot) -> list[Case]:

@@ -7,6 +7,7 @@ from podtug.diagnose.causes.configuration import missing
 from podtug.diagnose.words import sentences
 from podtug.model.access import Role
 from podtug.model.meta import Object
+from podtug.model.pod import PodSpec
 from podtug.model.secret import ConfigMap, Secret
 from podtug.model.snapshot import Gap
 from podtug.predict.intents import Intent
@@ -18,7 +19,7 @@ def missing_sources(intent: Intent, manifests: Manifests) -> Iterator[Draft]:
     case, spec = intent.case, intent.pod.spec
     mounted = {mount.name for each in spec.all_containers for mount in each.volume_mounts}
     # The kubelet sets up only the volumes that some container mounts.
-    volumes = volume_sources(type(spec)(volumes=[each for each in spec.volumes if each.name in mounted]))
+    volumes = volume_sources(PodSpec(volumes=[each for each in spec.volumes if each.name in mounted]))
     for source in (*environment_sources(spec), *volumes):
         found = Gap.UNKNOWN if source.optional else case.find(Object, source.name, source.kind)
         held = found.keys if isinstance(found, ConfigMap | Secret) else None

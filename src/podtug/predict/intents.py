@@ -8,8 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podtug.diagnose.case import Case
+from podtug.diagnose.cause import Draft
 from podtug.diagnose.owners import top_owner
 from podtug.diagnose.scene import Scene
+from podtug.diagnose.words import sentences
 from podtug.model.access import ServiceAccount
 from podtug.model.message import Ref, ref_of
 from podtug.model.meta import Metadata, Object
@@ -17,8 +19,10 @@ from podtug.model.pod import Pod, PodSpec
 from podtug.model.policies import LimitRange
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import RollingUpdate, Workload
+from podtug.predict.rollouts import changes_pods, sets_env_values
 from podtug.semantics.admission import apply_limit_ranges
-from podtug.semantics.requests import pod_requests
+
+MOST_REPLICAS = 5000  # that are worked out one by one
 
 
 class Intent(Struct):
@@ -27,12 +31,13 @@ class Intent(Struct):
     pod: Pod  # as admission would leave it
     replicas: int  # for a DaemonSet, placement counts them
     old: list[Pod]
+    changes_pods: bool  # as far as can be seen
 
     @property
-    def must_surge(self) -> bool:
-        """Whether a first new pod has to start before any old one stops."""
-        source = self.source
-        if not (isinstance(source, Workload) and source.kind == "Deployment" and self.old and self._changes_pods()):
+    def may_surge(self) -> bool:
+        """Whether there may be a rollout, in which a first new pod has to start before any old one stops."""
+        source, may_roll = self.source, self.changes_pods or sets_env_values(self.pod.spec)
+        if not (isinstance(source, Workload) and source.kind == "Deployment" and self.old and may_roll):
             return False
         strategy = source.spec.strategy
         if (strategy and strategy.type == "Recreate") or len(self.old) > self.replicas:
@@ -41,24 +46,20 @@ class Intent(Struct):
         surge = math.ceil(_of(rolling.max_surge, self.replicas))
         return surge > 0 and _of(rolling.max_unavailable, self.replicas) < 1
 
-    @property
-    def is_running_as_is(self) -> bool:
-        """Whether applying it would, as far as can be seen, make no pod."""
-        return len(self.old) >= self.replicas and not self._changes_pods()
+    def refused(self, draft: Draft) -> Draft:
+        """Words a refusal of its pods, which is only a risk if applying it would make none."""
+        if len(self.old) >= self.replicas and not self.changes_pods:
+            draft.impact = "risk"
+            draft.summary = sentences(draft.summary, "The pods that are running stay, and could not be replaced")
+        return draft
 
-    def _changes_pods(self) -> bool:
-        """The server's defaults make a whole comparison useless, so this looks at what people change."""
-        new = self.pod
-
-        def gist(spec: PodSpec) -> object:
-            containers = [(it.name, it.image, it.command, it.args, it.env, it.env_from) for it in spec.all_containers]
-            return containers, pod_requests(spec), spec.node_selector, spec.account
-
-        def is_same(old: Pod) -> bool:
-            marks = (old.metadata.labels | old.metadata.annotations).items()
-            return gist(old.spec) == gist(new.spec) and new.metadata.labels.items() <= marks
-
-        return not any(map(is_same, self.old))
+    def stalled(self, draft: Draft) -> Draft:
+        """Words a rollout with no room for its extra pod, which is only a risk if none is known to begin."""
+        if not self.changes_pods:
+            draft.impact = "risk"
+            doubt = "There is a rollout only if an environment value has changed, which podtug does not read"
+            draft.summary = sentences(draft.summary, doubt)
+        return draft
 
 
 def _of(share: int | str | None, whole: int) -> float:
@@ -80,7 +81,14 @@ def intents(scene: Scene, target: Snapshot, sources: list[Pod | Workload]) -> It
             metadata.annotations = template.metadata.annotations
             pod = Pod("v1", "Pod", metadata, source.origin, _admitted(case, template.spec))
             case.owner, case.pod, case.blueprint = case.about, pod, pod
-            yield Intent(case, source, pod, replicas, running.get(case.about, []))
+            old = running.get(case.about, [])
+            changes = not old or changes_pods(pod, old, template.spec, _stored_spec(target, source))
+            yield Intent(case, source, pod, replicas, old, changes)
+
+
+def _stored_spec(target: Snapshot, source: Pod | Workload) -> PodSpec | None:
+    live = target.find(Workload, source.namespace, source.name, source.kind)
+    return live.template.spec if isinstance(live, Workload) and live.template else None
 
 
 def in_namespace(case: Case, kind: str) -> list[Object]:

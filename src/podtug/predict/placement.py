@@ -13,10 +13,9 @@ from podtug.model.pod import ClaimVolume, Pod, Toleration, Volume
 from podtug.model.snapshot import Gap, Snapshot
 from podtug.model.storage import Claim
 from podtug.model.workload import Workload
-from podtug.predict.intents import Intent
+from podtug.predict.intents import MOST_REPLICAS, Intent
 from podtug.semantics.fit import Cluster
 
-_MOST_REPLICAS = 5000
 _STORAGE = ("PersistentVolumeClaim", "PersistentVolume", "StorageClass")
 _NOT_MEANT_FOR_IT = ("node-selector-mismatch", "taint-not-tolerated")
 _DAEMON_TOLERATIONS = [
@@ -32,7 +31,7 @@ def place_all(world: Snapshot, intents: list[Intent], mentioned: set[str]) -> No
     todo = [each for each in intents if id(each) in waiting]
     cluster = cluster_of(world)
     for intent in todo:
-        if intent.must_surge and (stall := no_fit(cluster, waiting[id(intent)][0])):
+        if intent.may_surge and (stall := no_fit(cluster, waiting[id(intent)][0])):
             intent.case.drafts.append(_stalled(intent, stall))
     for pod in (pod for intent in todo for pod in intent.old):
         cluster.remove(pod)
@@ -57,7 +56,7 @@ def _replicas(world: Snapshot, intent: Intent, mentioned: set[str]) -> Iterator[
         is_coming = name in mentioned and world.find(Claim, pod.namespace, name, _STORAGE[0]) is Gap.ABSENT
         return not is_coming and all(each.name != volume.name for each in templates)
 
-    for ordinal in range(min(intent.replicas, _MOST_REPLICAS)):
+    for ordinal in range(min(intent.replicas, MOST_REPLICAS)):
         volumes = list(filter(can_be_judged, pod.spec.volumes))
         for template in templates:
             name = f"{template.name}-{source.name}-{ordinal}"
@@ -108,7 +107,7 @@ def _stalled(intent: Intent, placement: Placement) -> Draft:
     draft = from_nodes(intent.case, placement)
     draft.summary = sentences("The rollout starts a new pod before it stops an old one", draft.summary)
     draft.remedy = sentences(draft.remedy, "Or, if only the old pods are in the way, set maxUnavailable: 1")
-    return draft
+    return intent.stalled(draft)
 
 
 def _unplaced(cluster: Cluster, intent: Intent, pods: list[Pod]) -> Draft:
@@ -116,7 +115,7 @@ def _unplaced(cluster: Cluster, intent: Intent, pods: list[Pod]) -> Draft:
     if placement is None:
         return UNAVAILABLE("The cluster has no node at all", do="Add a node")
     draft = from_nodes(intent.case, placement)
-    if fitted := min(intent.replicas, _MOST_REPLICAS) - len(pods):
+    if fitted := min(intent.replicas, MOST_REPLICAS) - len(pods):
         draft.summary = sentences(f"Only {fitted} of {intent.replicas} replicas would fit", draft.summary)
         draft.confidence = "likely"  # another order of placing may pack them better
     return draft

@@ -20,21 +20,17 @@ _OLDEST_BUILD = Minor(1, 16)  # a lower tag is the project's own version, and no
 
 def scheduler_faults(intent: Intent) -> Iterator[Draft]:
     case, spec = intent.case, intent.pod.spec
-    drafts = list(_unserved(case, spec.scheduler_name)) if spec.scheduler_name else []
-    own = (
-        next((each for each in roster(case.scene) if each.owner == case.about), None)
-        if looks_like_scheduler(spec)
-        else None
-    )
-    if own:
-        drafts += (*_wrong_build(case, own), *_default_lease(case, own), *_missing_rights(case, own))
+    if spec.scheduler_name:
+        yield from _unserved(case, spec.scheduler_name)
+    candidates = roster(case.scene) if looks_like_scheduler(spec) else ()
+    if own := next((each for each in candidates if each.owner == case.about), None):
+        yield from (*_wrong_build(case, own), *_default_lease(case, own), *_missing_rights(case, own))
     if case.snapshot.objects.get("ClusterRoleBinding"):
         grants = case.scene.once(
             ("grants", case.namespace, spec.account), lambda: grants_of(case.snapshot, case.namespace, spec.account)
         )
         if binding := grants.overbroad():
-            drafts.append(access.overbroad(binding, f"{case.namespace}/{spec.account}", is_scheduler=bool(own)))
-    return iter(drafts)
+            yield access.overbroad(binding, f"{case.namespace}/{spec.account}", is_scheduler=bool(own))
 
 
 def _unserved(case: Case, name: str) -> Iterator[Draft]:

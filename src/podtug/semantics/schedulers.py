@@ -12,6 +12,7 @@ DEFAULT_LEASE = ("kube-system", "kube-scheduler")
 
 _SIGNS = ("schedul", "yunikorn")
 _LOOKALIKES = ("descheduler", "rescheduler", "airflow")
+_MOST_ALIASES = 20  # in a configuration: a few more can stand for gigabytes
 
 ConfigLookup = Callable[[str], dict[str, str] | None]  # a ConfigMap's scheduler configurations, by key
 
@@ -88,6 +89,8 @@ def _from_config(container: str, flags: dict[str, str], config: tuple[str, str],
     import yaml
 
     try:
+        if sum(isinstance(each, yaml.AliasToken) for each in yaml.scan(text)) > _MOST_ALIASES:
+            return Setup(container, None, None, config)
         document = yaml.safe_load(text)
         profiles = document.get("profiles") or [document]
         names = tuple(str(each.get("schedulerName") or DEFAULT_SCHEDULER) for each in profiles)

@@ -1,4 +1,4 @@
-"""Whether a ResourceQuota has room for more pods."""
+"""Whether a ResourceQuota has room for more pods, or more claims."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from podtug.model.meta import Quantity, Requirement
 from podtug.model.pod import PodAffinityTerm, PodSpec, Resources
 from podtug.model.policies import ResourceQuota, ScopeRequirement
+from podtug.model.storage import ClaimSpec
 from podtug.semantics.quantities import amounts, format_amount
 from podtug.semantics.requests import pod_limits, pod_requests
 from podtug.semantics.selectors import meets
 
 _MANDATORY = ("cpu", "memory")
 _COMPUTE = (*_MANDATORY, "ephemeral-storage")
+_OF_CLASS = ".storageclass.storage.k8s.io/"
 
 
 def quota_fault(
@@ -23,18 +25,37 @@ def quota_fault(
     if unstated := "; ".join(_unstated(quota, spec)):
         return f"each pod must specify {unstated}"
     used = Counter(_by_key(quota.status.used)) + _total(quota, besides) - _total(quota, freed)
-    usage, clauses = _usage(spec), []
+    excess = _excess(quota, {key: count * each for key, each in _usage(spec).items()}, used)
+    return excess and f"{'1 pod asks' if count == 1 else f'{count} pods ask'} for {excess}"
+
+
+def claim_usage(spec: ClaimSpec, default_class: str) -> Counter[str]:
+    """What one claim counts for, under each key that a quota may have."""
+    usage = {"persistentvolumeclaims": 1, "requests.storage": amounts(spec.resources.requests).get("storage", 0)}
+    class_name = default_class if spec.storage_class_name is None else spec.storage_class_name
+    of_class = {f"{class_name}{_OF_CLASS}{key}": each for key, each in usage.items() if class_name}
+    return Counter(usage | of_class | {"count/persistentvolumeclaims": 1})
+
+
+def claim_quota_fault(quota: ResourceQuota, asked: Counter[str], besides: Counter[str]) -> str | None:
+    """What claims of this usage would exceed, once those `besides` have come. A scope leaves claims out."""
+    if quota.spec.scopes or quota.spec.scope_selector:
+        return None
+    return _excess(quota, asked, Counter(_by_key(quota.status.used)) + besides)
+
+
+def _excess(quota: ResourceQuota, usage: dict[str, int], used: Counter[str]) -> str | None:
+    clauses = []
     for key, hard in sorted(_by_key(quota.spec.hard).items()):
-        asked, left = count * usage.get(key, 0), max(hard - used[key], 0)
+        asked, left = usage.get(key, 0), max(hard - used[key], 0)
         if asked > left:
             asked_text, left_text, hard_text = (format_amount(_resource(key), each) for each in (asked, left, hard))
             clauses.append(f"{key} {asked_text}, and {left_text} of {hard_text} is left")
-    subject = "1 pod asks" if count == 1 else f"{count} pods ask"
-    return f"{subject} for {'; for '.join(clauses)}" if clauses else None
+    return "; for ".join(clauses) or None
 
 
 def _resource(key: str) -> str:
-    return key.removeprefix("requests.").removeprefix("limits.")
+    return key.rpartition(_OF_CLASS)[2].removeprefix("requests.").removeprefix("limits.")
 
 
 def _by_key(quantities: dict[str, Quantity]) -> dict[str, int]:

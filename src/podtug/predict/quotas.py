@@ -1,0 +1,129 @@
+"""Whether the quotas have room. A namespace's objects share them, and are counted in the order of the manifests."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import repeat
+
+from msgspec.structs import replace
+
+from podtug.diagnose.case import Case, shown
+from podtug.diagnose.cause import Draft
+from podtug.diagnose.causes.admission import QUOTA
+from podtug.diagnose.scene import Scene
+from podtug.model.message import ref_of
+from podtug.model.meta import Object
+from podtug.model.pod import Pod, PodSpec
+from podtug.model.policies import ResourceQuota
+from podtug.model.snapshot import Gap, Snapshot
+from podtug.model.storage import Claim, ClaimSpec, StorageClass
+from podtug.model.workload import Workload
+from podtug.predict.intents import MOST_REPLICAS, Intent, in_namespace
+from podtug.semantics.admission import claim_quota_fault, claim_usage, quota_fault
+
+_CLAIM = "PersistentVolumeClaim"
+_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+
+
+def count_pods(intents: list[Intent], target: Snapshot) -> None:
+    added: dict[str | None, list[PodSpec]] = defaultdict(list)
+    freed: dict[str | None, list[PodSpec]] = defaultdict(list)
+    for intent in intents:
+        freed[intent.case.namespace] += (each.spec for each in intent.old)
+    for intent in intents:
+        namespace, quotas = intent.case.namespace, _quotas(intent.case)
+        drafts = (_over_quota(intent, each, freed[namespace], added[namespace], target) for each in quotas)
+        draft = max(filter(None, drafts), key=lambda each: each.impact == "blocking", default=None)
+        intent.case.drafts += [draft] if draft else []
+        if quotas and not intent.case.blocked:
+            added[namespace] += repeat(intent.pod.spec, min(intent.replicas, MOST_REPLICAS))
+
+
+def _quotas(case: Case) -> list[ResourceQuota]:
+    return [each for each in in_namespace(case, "ResourceQuota") if isinstance(each, ResourceQuota)]
+
+
+def _over_quota(
+    intent: Intent, quota: ResourceQuota, freed: list[PodSpec], added: list[PodSpec], target: Snapshot
+) -> Draft | None:
+    case, spec = intent.case, intent.pod.spec
+    seen = [case.in_spec(f"replicas: {intent.replicas}"), shown(quota, f"ResourceQuota {quota.name}")]
+    # A quota that is new has counted nothing yet, and will count the pods that are there.
+    uncounted = () if quota.status.used else target.all(Pod)
+    there = [pod.spec for pod in uncounted if pod.namespace == case.namespace and not pod.finished]
+    if fault := quota_fault(quota, spec, intent.replicas, freed, there + added):
+        do = "Ask for less, remove other pods, or raise the quota"
+        do = "State these for every container, or add a LimitRange with defaults" if "must specify" in fault else do
+        return intent.refused(QUOTA(f"ResourceQuota {quota.name} would refuse the pods: {fault}", do=do, seen=seen))
+    if intent.may_surge and (fault := quota_fault(quota, spec, 1, (), there)):
+        summary = f"The rollout needs one pod more for a while, which ResourceQuota {quota.name} refuses: {fault}"
+        do = "Set maxUnavailable: 1 in the rolling update, or leave room in the quota for one more pod"
+        return intent.stalled(QUOTA(summary, do=do, seen=seen))
+    return None
+
+
+def count_claims(scene: Scene, objects: list[Object], target: Snapshot) -> Iterator[Case]:
+    """A case for each claim, and each StatefulSet, whose storage a quota refuses."""
+    if not scene.snapshot.objects.get("ResourceQuota"):
+        return
+    ledger = _Ledger(scene.snapshot, target)
+    for item in objects:
+        if claims := dict(_claims_of(item)):
+            case = Case(scene, ref_of(item))
+            case.owner, case.blueprint, case.origin = case.about, None, item.origin
+            if draft := ledger.enter(item, claims, _quotas(case)):
+                case.drafts.append(draft)
+                yield case
+
+
+def _claims_of(item: Object) -> Iterator[tuple[str, ClaimSpec]]:
+    if isinstance(item, Claim):
+        yield item.name, item.spec
+    elif isinstance(item, Workload):
+        replicas = min(1 if item.spec.replicas is None else item.spec.replicas, MOST_REPLICAS)
+        for template in item.spec.volume_claim_templates:
+            yield from ((f"{template.name}-{item.name}-{ordinal}", template.spec) for ordinal in range(replicas))
+
+
+class _Ledger:
+    """What the manifests have claimed so far."""
+
+    def __init__(self, world: Snapshot, target: Snapshot) -> None:
+        self._target = target
+        defaults = [each for each in world.all(StorageClass) if each.metadata.annotations.get(_DEFAULT_CLASS) == "true"]
+        self._default_class = defaults[0].name if len(defaults) == 1 else ""
+        self._added: dict[str | None, Counter[str]] = defaultdict(Counter)
+        self._entered: set[tuple[str | None, str]] = set()
+        self._there: dict[str | None, Counter[str]] = defaultdict(Counter)
+        for claim in target.all(Claim, _CLAIM):
+            self._there[claim.namespace] += self._usage(claim.spec)
+
+    def enter(self, item: Object, claims: dict[str, ClaimSpec], quotas: list[ResourceQuota]) -> Draft | None:
+        namespace = item.namespace
+        asked = sum((self._growth(item, name, spec) for name, spec in claims.items()), Counter[str]())
+        for quota in quotas:
+            if quota.status.used and not self._target.is_listed(_CLAIM, namespace):
+                continue  # the claims may be among those that it has counted
+            besides = self._added[namespace] + (Counter() if quota.status.used else self._there[namespace])
+            if fault := claim_quota_fault(quota, asked, besides):
+                what = "this claim, which asks" if isinstance(item, Claim) else "its pods' claims, which ask"
+                return QUOTA(
+                    f"ResourceQuota {quota.name} would refuse {what} for {fault}",
+                    do="Ask for less storage, remove other claims, or raise the quota",
+                    seen=[shown(item, f"{item.kind} {item.name}"), shown(quota, f"ResourceQuota {quota.name}")],
+                )
+        self._added[namespace] += asked
+        return None
+
+    def _growth(self, item: Object, name: str, spec: ClaimSpec) -> Counter[str]:
+        """A claim that exists counts for what it grows by. A StatefulSet leaves such a one as it is."""
+        if (item.namespace, name) in self._entered:
+            return Counter()
+        self._entered.add((item.namespace, name))
+        live = self._target.find(Claim, item.namespace, name, _CLAIM)
+        if isinstance(live, Gap):
+            return self._usage(spec)
+        grown = replace(live.spec, resources=spec.resources) if isinstance(item, Claim) else live.spec
+        return self._usage(grown) - self._usage(live.spec)
+
+    def _usage(self, spec: ClaimSpec) -> Counter[str]:
+        return claim_usage(spec, self._default_class)

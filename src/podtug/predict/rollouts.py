@@ -1,0 +1,67 @@
+"""Whether applying a workload would replace its pods. In doubt it says so, since only new pods can be refused."""
+
+from msgspec.structs import replace
+
+from podtug.model.pod import Container, Pod, PodSpec, Resources, Volume
+from podtug.semantics.quantities import amounts
+from podtug.semantics.requests import pod_requests
+from podtug.semantics.schedulers import DEFAULT_SCHEDULER
+
+
+def changes_pods(new: Pod, old: list[Pod], wanted: PodSpec, stored: PodSpec | None) -> bool:
+    """`new` is the pod that the `wanted` template would make. `stored` is the target's template, if it is in view."""
+    if stored and _as_stored(stored) != _as_stored(wanted):
+        return True
+    return not any(_is_like(new, each, has_template=stored is not None) for each in old)
+
+
+def sets_env_values(spec: PodSpec) -> bool:
+    """podtug keeps no such value, as it may be a credential, and so cannot see one change."""
+    return any(variable.value_from is None for each in spec.all_containers for variable in each.env)
+
+
+def _is_like(new: Pod, old: Pod, *, has_template: bool) -> bool:
+    """Admission adds much to a pod, so this looks at what people change."""
+
+    def gist(spec: PodSpec) -> object:
+        containers = [(it.name, it.image, it.command, it.args, it.env, it.env_from) for it in spec.all_containers]
+        return containers, pod_requests(spec), spec.node_selector, spec.account
+
+    def privileges(spec: PodSpec) -> object:
+        contexts = [spec.security_context, *(each.security_context for each in spec.all_containers)]
+        return contexts, spec.host_network, spec.host_pid, spec.host_ipc
+
+    notes = old.metadata.annotations  # a saved snapshot has none
+    return (
+        gist(old.spec) == gist(new.spec)
+        and (has_template or privileges(old.spec) == privileges(new.spec))
+        and new.metadata.labels.items() <= old.metadata.labels.items()
+        and all(notes.get(key, value) == value for key, value in new.metadata.annotations.items())
+    )
+
+
+def _as_stored(spec: PodSpec) -> object:
+    """Evens out what the server fills in or respells when it stores a template."""
+
+    def container(each: Container) -> Container:
+        ports = [replace(port, host_port=0) for port in each.ports] if spec.host_network else each.ports
+        return replace(each, image_pull_policy="", image_pull_secrets=[], ports=ports, resources=_read(each.resources))
+
+    def volume(each: Volume) -> Volume:
+        host_path = each.host_path and {"path": each.host_path.get("path")}
+        return replace(each, host_path=host_path, ephemeral=each.ephemeral and {})
+
+    return replace(
+        spec,
+        containers=list(map(container, spec.containers)),
+        init_containers=list(map(container, spec.init_containers)),
+        volumes=list(map(volume, spec.volumes)),
+        resources=spec.resources and _read(spec.resources),
+        service_account="",
+        service_account_name=spec.account,
+        scheduler_name=spec.scheduler_name or DEFAULT_SCHEDULER,
+    )
+
+
+def _read(resources: Resources) -> Resources:
+    return Resources(dict(amounts(resources.requests)), dict(amounts(resources.limits)))
