@@ -153,6 +153,7 @@ def test_the_runs_reached_what_was_planted(run):
     admin, restricted, probed = (findings(each) for each in run.results if each.words[0] == "explain" and each.format == "json")  # fmt: skip
     assert admin.keys() >= {*TALKERS, *(each["metadata"]["name"] for each in PULLERS)}
     assert "crash-secret got [redacted] [redacted] [redacted]" in admin["crash-secret"]["summary"]
+    assert all(f"{name} got [redacted]" in admin[name]["summary"] for name in ("crash-file", "probe-secret"))
     assert " got " not in restricted["crash-secret"]["summary"]
     assert "output withheld" in restricted["probe-secret"]["evidence"][0]["text"]
     assert "crash-literal got [redacted] [redacted]" in restricted["crash-literal"]["summary"]

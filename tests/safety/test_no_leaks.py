@@ -80,7 +80,7 @@ Events:
   Warning  FailedOdd  1m (x30 over 9m)    kubelet  sent Authorization: Bearer {marker("pasted header")}
 
 $ kubectl logs api
-panic: api got {marker("pasted secret")} {marker("pasted flag")} for postgres://bob:{marker("pasted url")}@db/shop
+panic: api got {marker("pasted secret")} {marker("pasted flag")} for postgres://bob:{marker("pasted url")}@db/shop {marker("pasted environment")}
 """
 
 

@@ -22,7 +22,6 @@ from podtug.read.dumps.logs import log_messages, read_log
 from podtug.read.dumps.pieces import Batch, Item, ListEnd, Log, Piece
 from podtug.read.dumps.skimming import Skimmer
 from podtug.read.events import epoch_seconds
-from podtug.read.log_lines import withhold_unsafe_lines
 from podtug.read.objects import Raw, add_raw, env_literals, is_namesake
 from podtug.semantics.health import is_well
 
@@ -93,7 +92,6 @@ class Dump:
             # A log whose pod's environment is unknown cannot be made safe.
             if key in self._environments and isinstance(pod := snapshot.find(Pod, *key), Pod):
                 snapshot.messages += log_messages(pod, logs, now, self._environments[key])
-        withhold_unsafe_lines(snapshot, secrets_are_known=False)
         try:
             self._skimmer.finish()
         except Broken as error:

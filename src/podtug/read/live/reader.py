@@ -15,7 +15,6 @@ from podtug.read.live.placing import read_claims, read_hosts, read_nodes, read_s
 from podtug.read.live.pulls import read_pulls
 from podtug.read.live.starting import read_accounts, read_configuration, read_crashes
 from podtug.read.live.trouble import Trouble
-from podtug.read.log_lines import withhold_unsafe_lines
 
 _FOLLOW_UPS = (
     read_accounts,
@@ -61,7 +60,6 @@ def read_cluster(
         follow_up(inquiry, trouble)
     if with_inventory:
         read_inventory(inquiry)
-    withhold_unsafe_lines(snapshot, secrets_are_known=True)
     return snapshot
 
 

@@ -39,12 +39,12 @@ def read_crashes(inquiry: Inquiry, trouble: Trouble) -> None:
     for pod in sorted(trouble.unwell, key=lambda each: each.metadata.creation_timestamp or "", reverse=True):
         workload = pod.controller.uid if pod.controller else pod.metadata.uid
         crashed = [each for each in pod.status.all_containers if _has_crashed(pod, each, inquiry.snapshot.taken_at)]
-        if crashed and logged[workload] < _MOST_LOGGED_PODS:
+        if (crashed or trouble.is_warned(pod, "Unhealthy")) and logged[workload] < _MOST_LOGGED_PODS:
             logged[workload] += 1
             logs += (Log("Pod", pod.namespace, pod.name, each.name, has_moved_on(each)) for each in crashed)
-            sources = environment_sources(pod.spec)
+            sources = (*environment_sources(pod.spec), *volume_sources(pod.spec))
             secrets += (Get("Secret", pod.namespace, each.name) for each in sources if each.kind == "Secret")
-    # A program may print its environment as it dies, and only a value that is known can be blanked.
+    # A program or its probe may print what it was given, and only a value that is known can be blanked.
     inquiry.ask("logs", needed=logs, helpful=secrets)
 
 
