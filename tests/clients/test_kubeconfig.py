@@ -59,7 +59,7 @@ def test_the_first_file_to_set_a_thing_wins(tmp_path, monkeypatch):
         (kubeconfig(SERVER, user={"client-key-data": f"-----BEGIN {TOKEN}"}), "client-key-data of .* is not base64"),
         (kubeconfig(SERVER, user={"token": [TOKEN]}), "Expected `str`, got `array` - at `token`"),
         (kubeconfig(SERVER, user={"as-user-extra": TOKEN}), "at `as-user-extra`"),
-        (kubeconfig(SERVER, user={"auth-provider": {"name": "azure"}}), "use an exec plugin"),
+        (kubeconfig(SERVER, user={"auth-provider": {"name": "azure"}}), "use kubelogin"),
         (kubeconfig(SERVER, **{"insecure-skip-tls-verify": "false"}), "Expected `bool`"),
         ({**kubeconfig(SERVER), "current-context": {"token": TOKEN}}, "not laid out as a kubeconfig"),
         ({"kind": "Secret", "data": {"kubeconfig": TOKEN}}, "not a kubeconfig"),
@@ -115,7 +115,6 @@ def test_a_client_certificate_that_cannot_be_used_says_why(tmp_path):
         ({"token": "stale", "tokenFile": "token"}, "Authorization", "Bearer fresh"),
         ({"token": "given", **plugin("raise SystemExit(1)")}, "Authorization", "Bearer given"),
         ({"username": "me", "password": "pw"}, "Authorization", "Basic bWU6cHc="),
-        ({"auth-provider": {"name": "gcp", "config": {"access-token": "kept"}}}, "Authorization", "Bearer kept"),
         ({"as": "me", "as-user-extra": {"example.com/team": ["web"]}}, "Impersonate-Extra-example.com%2Fteam", "web"),
     ],
 )

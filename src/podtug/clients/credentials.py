@@ -5,7 +5,6 @@ import math
 import os
 import time
 from pathlib import Path
-from types import SimpleNamespace
 from urllib.parse import quote
 
 from podtug.clients.entries import Provider, User
@@ -81,26 +80,8 @@ def _stored_token(entry: Entry, user: User) -> str:
 def _provided_token(entry: Entry, provider: Provider, timeout: float) -> tuple[str, float]:
     if provider.name == "oidc":
         return id_token(entry, timeout)
-    if provider.name == "gcp":
-        return _gcp_token(entry), time.time() + _REREAD
-    raise KubeconfigError(f"The auth-provider of {entry} is neither oidc nor gcp; use an exec plugin in its place")
-
-
-def _gcp_token(user: Entry) -> str:
-    from kubernetes.config.kube_config import KubeConfigLoader
-
-    config = {
-        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-        "clusters": [{"name": "it", "cluster": {}}],
-        "users": [{"name": "it", "user": user.fields}],
-    }
-    loaded = SimpleNamespace(api_key={})
-    try:
-        KubeConfigLoader(config, "it").load_and_set(loaded)  # type: ignore[no-untyped-call, unused-ignore]
-        [header] = loaded.api_key.values()
-    except Exception:  # the package's errors are of many types, and may quote a credential
-        raise KubeconfigError(f"The gcp auth-provider of {user} gave no token; use gke-gcloud-auth-plugin") from None
-    return str(header).removeprefix("Bearer ")
+    plugin = {"gcp": "gke-gcloud-auth-plugin", "azure": "kubelogin"}.get(provider.name, "an exec plugin")
+    raise KubeconfigError(f"The auth-provider of {entry} is not oidc, the only one that kubectl has; use {plugin}")
 
 
 def _impersonation(user: User) -> list[tuple[str, str]]:
