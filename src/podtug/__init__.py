@@ -2,15 +2,30 @@
 
 from podtug.api import explain_text
 from podtug.errors import InputError, PodtugError
-from podtug.model.report import Evidence, Finding, Location, NodeVerdict, Remedy, Report, Subject, Unseen
+from podtug.model.report import (
+    Event,
+    Evidence,
+    Finding,
+    Ignored,
+    Location,
+    NodeVerdict,
+    Progress,
+    Remedy,
+    Report,
+    Subject,
+    Unseen,
+)
 
 __all__ = [
+    "Event",
     "Evidence",
     "Finding",
+    "Ignored",
     "InputError",
     "Location",
     "NodeVerdict",
     "PodtugError",
+    "Progress",
     "Remedy",
     "Report",
     "Subject",

@@ -145,11 +145,12 @@ def test_a_loop_of_redirects_ends(answering):
         answering((302, {"Location": "/version"}, b""))[0].version()
 
 
-@pytest.mark.parametrize("tls", [True, False])
-def test_credentials_travel_only_over_tls(answering, tls):
+@pytest.mark.parametrize(("tls", "is_local"), [(True, False), (False, True), (False, False)])
+def test_credentials_cross_a_network_only_over_tls(answering, monkeypatch, tls, is_local):
+    monkeypatch.setattr("podtug.clients.transport.is_loopback", lambda _: is_local)
     cluster, sent = answering(page(), tls=tls)
     pod_names(cluster)
-    assert sent[0].headers["Authorization"] == (f"Bearer {TOKEN}" if tls else None)
+    assert sent[0].headers["Authorization"] == (f"Bearer {TOKEN}" if tls or is_local else None)
 
 
 @pytest.mark.parametrize(("listens", "cause"), [(False, "Connection refused"), (True, "no answer in 0.2 s")])

@@ -26,6 +26,6 @@ def schedule(names: tuple[str, ...], swm: bool, time_limit: float, service: Serv
     """
     from podtug.scheduler.controller import Scheduler
 
-    cluster = Sources(**flags).connect()
+    cluster = Sources(**flags, logs_json=True).connect()
     service.run(cluster, Scheduler(cluster, names, swm=swm, time_limit=time_limit), f"podtug-schedule-{min(names)}")
     return 0

@@ -10,12 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podtug.cli.candidates import TYPES
-from podtug.cli.flags import context_options as context_options
 from podtug.cli.flags import either
-from podtug.cli.flags import file_options as file_options
-from podtug.cli.flags import fleet_options as fleet_options
-from podtug.cli.flags import mirror_option as mirror_option
-from podtug.cli.flags import scope_options as scope_options
+from podtug.cli.output import tell
 from podtug.model.snapshot import Focus, Snapshot
 from podtug.model.workload import WORKLOAD_KINDS
 
@@ -34,6 +30,7 @@ class Sources(Struct, kw_only=True):
     request_timeout: float = 20
     paths: tuple[str, ...] = ()
     registries_conf: tuple[str, ...] = ()
+    logs_json: bool = False
 
     def read(self, *, thin: bool = False) -> list[Snapshot]:
         focus = self.focus()
@@ -67,7 +64,15 @@ class Sources(Struct, kw_only=True):
     def connect(self, context: str | None = None) -> "Cluster":
         from podtug.clients import connect
 
-        return connect(self.kubeconfig, context or next(iter(self.contexts), None), timeout=self.request_timeout)
+        return connect(self.kubeconfig, context or next(iter(self.contexts), None), self.request_timeout, self._pass_on)
+
+    def _pass_on(self, warning: str) -> None:
+        if self.logs_json:
+            from podtug.runtime.logs import log
+
+            log("warning", f"the server warns: {warning}")
+        else:
+            tell(f"podtug: the server warns: {warning}")
 
     def read_clusters(self, read: Callable[["Cluster", str | None, Callable[[str], None]], Snapshot]) -> list[Snapshot]:
         from podtug.clients import context_names

@@ -51,7 +51,9 @@ def sync(
       podtug sync --config rules.yaml --listen :8080
     """
     rules = _rules(config, rule)
-    sources = Sources(contexts=contexts, kubeconfig=kubeconfig, request_timeout=request_timeout)
+    sources = Sources(
+        contexts=contexts, kubeconfig=kubeconfig, request_timeout=request_timeout, logs_json=not (once or dry_run)
+    )
     _require_contexts(rules, kubeconfig)
     home = sources.connect()
     if once or dry_run:

@@ -18,12 +18,12 @@ def trace_requests(call: click.Context, _: click.Parameter, wanted: bool) -> Non
 
     class Trace(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            line = re.sub(r"\?\S*", "", record.getMessage())  # a registry signs its redirects in the query
+            line = re.sub(r"\?\S*", "", record.getMessage())  # a query is long, and may hold a token
             if call.command.name in _SERVICES:
                 log("info", line)
             else:
                 tell(line)
 
-    for name in ("urllib3.connectionpool", "httpx"):
+    for name in ("urllib3.connectionpool", "podtug.requests"):
         logging.getLogger(name).setLevel(logging.DEBUG)
         logging.getLogger(name).addHandler(Trace())

@@ -7,16 +7,11 @@ import msgspec
 from podtug.clients.cluster import Cluster
 from podtug.clients.errors import NotFound, NotServed
 from podtug.clients.resources import RESOURCES, Resource
-from podtug.errors import PodtugError
 from podtug.model.message import Ref
 
 MANAGER = "podtug"
 
 Raw = dict[str, Any]
-
-
-class Changed(PodtugError):
-    """The object is not as the change expects, most often because someone else has edited it."""
 
 
 class Objects:

@@ -45,9 +45,10 @@ class Transport:
         self.clock: float | None = None
         proxy = self._settings.proxy_url or environment_proxy(url)
         self._proxy = _parse(proxy, "The proxy", "http", "https", "socks5", "socks5h") if proxy else None
+        self._is_local = not proxy and is_loopback(url.hostname or "")
         self._headers = {"User-Agent": "podtug"}
         # On loopback, compressing takes longer than sending.
-        if not self._settings.disable_compression and (proxy or not is_loopback(url.hostname or "")):
+        if not (self._settings.disable_compression or self._is_local):
             self._headers["Accept-Encoding"] = "gzip"
         self._warn, self._warned = warn, set[str]()
         self._lock = threading.Lock()
@@ -77,8 +78,9 @@ class Transport:
         self._pool.clear()
 
     def _load_credentials(self) -> Credentials:
-        """As with kubectl, none are sent in the clear."""
-        return load_credentials(self._context, self._timeout) if self._url.scheme == "https" else Credentials()
+        """None cross a network in the clear."""
+        is_private = self._url.scheme == "https" or self._is_local
+        return load_credentials(self._context, self._timeout) if is_private else Credentials()
 
     def _fresh(self, refused: Credentials | None = None) -> Credentials:
         with self._lock:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from podtug.clients import Cluster
-from podtug.clients.resources import RESOURCES
+from podtug.clients.resources import RESOURCES, named
 from podtug.diagnose.statuses import status_word
 from podtug.diagnose.words import counted
 from podtug.model.meta import Condition, LabelSelector, Object, Part, condition
@@ -90,7 +90,7 @@ class Glance(Struct, frozen=True, kw_only=True):
 
 def glance(cluster: Cluster, focus: Focus) -> Glance:
     """Two requests at most. Both are lists, so that waiting needs no right that `explain` does not."""
-    by_name = f"metadata.name={focus.name}"
+    by_name = named(focus.name)
     if focus.kind == "Pod":
         pods = _listed(cluster, Pod, "Pod", focus, fields=by_name)
         return _of_pod(pods[0], cluster.clock) if pods else _ABSENT

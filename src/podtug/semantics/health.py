@@ -68,15 +68,3 @@ def lacks_pods(workload: Workload) -> bool:
     if workload.kind in ("Job", "CronJob"):
         return not workload.spec.suspend and job_outcome(workload) is None
     return status.replicas < (1 if workload.spec.replicas is None else workload.spec.replicas)
-
-
-def is_rolled_out(workload: Workload) -> bool:
-    """Whether every pod is of the present template, and ready."""
-    status = workload.status
-    if status.observed_generation < workload.metadata.generation:
-        return False
-    if workload.kind == "DaemonSet":
-        return status.desired_number_scheduled == status.updated_number_scheduled == status.number_ready
-    wanted = 1 if workload.spec.replicas is None else workload.spec.replicas
-    is_updated = status.updated_replicas == wanted or workload.kind not in ("Deployment", "StatefulSet")
-    return is_updated and status.replicas == status.ready_replicas == wanted

@@ -1,9 +1,9 @@
 """One pass over every target, and its table."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from podtug.clients import Cluster
+from podtug.clients.threads import in_parallel
 from podtug.errors import PodtugError
 from podtug.report.table import table
 from podtug.sync.destinations import Connect, Destination, destinations
@@ -34,8 +34,8 @@ def sync_once(home: Cluster, by_context: Connect, rules: list[Rule], *, dry_run:
         informer.relist()
     rows = [Row("-", "-", rule.copy_name, "failed", fault) for rule in rules if (fault := sources.fault(rule))]
 
-    def visit(destination: Destination, own: list[Rule]) -> list[Row]:
-        name = destination.name or "-"
+    def visit(destination: Destination) -> list[Row]:
+        name, own = destination.name or "-", wanted[destination]
         try:
             member = Member(destination.reach(home, by_context), own, sources.of, lambda _: None, dry_run=dry_run)
             results = _reconcile_all(member)
@@ -45,8 +45,7 @@ def sync_once(home: Cluster, by_context: Connect, rules: list[Rule], *, dry_run:
         return [Row(name, it.namespace, it.rule.copy_name, words.get(it.state, it.state), it.detail) for it in results]
 
     wanted = destinations([rule for rule in rules if not sources.fault(rule)])
-    with ThreadPoolExecutor(max(len(wanted), 1)) as pool:
-        return rows + [row for found in pool.map(visit, wanted, wanted.values()) for row in found]
+    return rows + [row for found in in_parallel(visit, wanted, len(wanted)) for row in found]
 
 
 def _reconcile_all(member: Member) -> list[Result]:
@@ -56,8 +55,7 @@ def _reconcile_all(member: Member) -> list[Result]:
             informer.relist()
         stale = [name for name, found in results.items() if any(each.state == "stale" for each in found)]
         names = stale or sorted(member.namespaces.items())
-        with ThreadPoolExecutor(WORKERS) as pool:
-            results |= zip(names, pool.map(lambda name: list(member.reconcile(name)), names), strict=True)
+        results |= zip(names, in_parallel(lambda name: list(member.reconcile(name)), names, WORKERS), strict=True)
         if not any(each.state == "stale" for name in names for each in results[name]):
             break
     return [each for found in results.values() for each in found]
