@@ -64,6 +64,18 @@ def test_a_snapshot_below_a_prompt(tmp_path):
     assert [name for _, name in blocking(read_text(tmp_path, b"$ cat saved.json\n" + saved))] == ["api"]
 
 
+def test_a_snapshot_of_too_many_values_is_refused_undecoded(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MOST_SNAPSHOT_VALUES", 1000)
+    with pytest.raises(InputError, match="more than 1,000 values"):
+        read_text(tmp_path, '{"kind": "Snapshot", "schema": 1, "clusters": [' + "{}," * 1000)
+
+
+def test_a_snapshot_with_a_time_that_no_calendar_has_is_damaged(tmp_path):
+    cluster = '{"basis": "objects", "messages": [{"text": "Started", "lastSeen": 1e300}]}'
+    with pytest.raises(InputError, match="cut off or damaged"):
+        read_text(tmp_path, f'{{"kind": "Snapshot", "schema": 1, "clusters": [{cluster}]}}')
+
+
 @pytest.mark.parametrize(
     "form",
     [

@@ -2,12 +2,15 @@
 
 import time
 from bisect import bisect_right
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from podtug.model.meta import Object, Part, Value
 from podtug.model.report import Evidence
 
 Channel = Literal["event", "status", "log", "text"]
+_Seconds = Annotated[float, Meta(gt=-1e12, lt=1e12)]  # far past any date, and within what the C library formats
 
 
 class Ref(Value, frozen=True):
@@ -38,8 +41,8 @@ class Message(Part):
     count: int = 1
     limit: int | None = None  # set when a test or gate failed this event for repeating more often than this
     # Seconds. Only differences mean anything: an age in a paste is stored as its negative.
-    first_seen: float | None = None
-    last_seen: float | None = None
+    first_seen: _Seconds | None = None
+    last_seen: _Seconds | None = None
     block: int = 0  # messages of a paste that share a block stood in one table or log
 
     @property

@@ -25,6 +25,7 @@ LARGEST_EXCERPT = 64 << 10  # up to here, a dump that breaks off is taken for a 
 SMALL = 2 << 20
 LARGEST_PASTE = 64 << 20
 LARGEST_SNAPSHOT = 1 << 30
+MOST_SNAPSHOT_VALUES = 50_000_000  # `{},` is three bytes in a file, and seventy in memory
 
 
 class _Text(NamedTuple):
@@ -107,6 +108,8 @@ class _Sorter:
     def _add_saved(self, text: Cursor) -> None:
         if (data := text.rest(LARGEST_SNAPSHOT)) is None:
             raise InputError(f"{text.name} is a snapshot of more than {LARGEST_SNAPSHOT >> 30} GiB.")
+        if sum(map(data.count, b",{[")) > MOST_SNAPSHOT_VALUES:
+            raise InputError(f"{text.name} is a snapshot of more than {MOST_SNAPSHOT_VALUES:,} values.")
         self._saved += decode_snapshot(data, text.name)
 
     def _add_dump(self, text: Cursor, place: Place, is_inner: bool) -> bool:

@@ -21,9 +21,8 @@ from podtug.read.dumps.layouts import Place
 from podtug.read.dumps.logs import log_messages, read_log
 from podtug.read.dumps.pieces import Batch, Item, ListEnd, Log, Piece
 from podtug.read.dumps.skimming import Skimmer
-from podtug.read.events import epoch_seconds
 from podtug.read.objects import Raw, add_raw, env_literals, is_namesake
-from podtug.semantics.health import is_well
+from podtug.semantics.health import is_well, seconds
 
 _MOST_ERRORS = 5  # of one file
 
@@ -126,10 +125,9 @@ class Dump:
 
     def _newest_time(self) -> float | None:
         snapshot = self.snapshot
-        unbatched = [pod for key in self._environments if isinstance(pod := snapshot.find(Pod, *key), Pod)]
-        others = [*snapshot.all(Node), *snapshot.all(Workload, *WORKLOAD_KINDS)]
-        moments = [*map(epoch_seconds, _timestamps([*unbatched, *self._skimmer.restless, *others]))]
-        moments += self._skimmer.moments
+        items: list[Pod | Node | Workload] = [*snapshot.all(Pod), *snapshot.all(Node)]
+        items += snapshot.all(Workload, *WORKLOAD_KINDS)
+        moments = [*map(seconds, _timestamps(items)), *self._skimmer.moments]
         return max(filter(None, moments + [each.last_seen for each in snapshot.messages]), default=None)
 
 

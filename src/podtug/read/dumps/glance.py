@@ -82,7 +82,10 @@ def is_calm(pod: Glance) -> bool:
     for owner in pod.metadata.owner_references:
         if owner.kind == "Job":
             return False
-    for each in (*status.container_statuses, *status.init_container_statuses):
+    for each in status.container_statuses:
+        if each.restart_count:
+            return False
+    for each in status.init_container_statuses:
         if each.restart_count:
             return False
     for condition in status.conditions:

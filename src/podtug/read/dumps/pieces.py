@@ -70,6 +70,7 @@ def decode_item(text: msgspec.Raw, struct: type[T]) -> T:
         item = msgspec.json.decode(text, type=struct)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         item, _ = convert(decode_untyped(text), struct)
+    item.metadata.namespace = item.metadata.namespace or None
     shorten_annotations(item.metadata)
     return item
 

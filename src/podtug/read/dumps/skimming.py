@@ -1,4 +1,4 @@
-"""Adds a big list's pods and events to a Snapshot, and decodes in full only those that a rule may look into."""
+"""Adds a big list's nodes, pods and events to a Snapshot, and decodes in full only those that a rule may look into."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from operator import attrgetter
 import msgspec
 
 from podtug.model.meta import Part
+from podtug.model.node import Node
 from podtug.model.pod import Container, Pod, PodSpec
 from podtug.model.snapshot import Focus, Snapshot
 from podtug.read.dumps.glance import Glance, Spec, is_calm, is_routine, newest_moment
@@ -31,7 +32,6 @@ _decode_env = msgspec.json.Decoder(list[_Variable] | None).decode
 class Skimmer:
     def __init__(self, snapshot: Snapshot, diagnosing: Focus | None) -> None:
         self.moments: list[float | None] = []  # the newest of each batch's calm pods and routine events
-        self.restless: list[Pod] = []
         self._snapshot = snapshot
         self._reserve = None if diagnosing is None else Reserve(snapshot, diagnosing)
         self._calm_uids: set[str] = set()
@@ -39,29 +39,33 @@ class Skimmer:
         self._is_scheduler = False
 
     def add(self, batch: Batch, held: Counter[Scope]) -> Iterator[Item]:
-        """Adds the pods and events, counts them in `held`, and gives back the other items."""
+        """Adds the nodes, pods and events, counts them in `held`, and gives back the other items."""
         calm: list[Glance] = []
         routine: list[Glance] = []
         others: list[Glance] = []
         reserve = self._reserve
         for place, item in enumerate(batch.glances):
             metadata = item.metadata
-            kind = item.kind if item.api_version == "v1" and metadata.name and metadata.namespace else None
+            kind = item.kind if item.api_version == "v1" and metadata.name else None
             if kind == "Event" and is_routine(item, self._calm_uids):
                 routine.append(item)
-            elif kind == "Event":
-                others.append(item)
-                add_event(self._snapshot, decode_item(batch.texts[place], Event))
-            elif kind != "Pod" or not self._note_programs(item.spec):
-                yield as_item(decode_untyped(batch.texts[place]))
-            elif is_calm(item):
+            elif kind == "Pod" and metadata.namespace and self._note_programs(item.spec):
+                if not is_calm(item):
+                    others.append(item)
+                    self._add_restless(decode_item(batch.texts[place], Pod))
+                    continue
                 calm.append(item)
                 self._calm_uids.add(metadata.uid)
                 if self._is_scheduler or not (reserve and reserve.take(item, batch, place)):
                     self._snapshot.add(decode_item(batch.texts[place], Pod))
-            else:
+            elif kind == "Event" and metadata.namespace:
                 others.append(item)
-                self._add_restless(decode_item(batch.texts[place], Pod))
+                add_event(self._snapshot, decode_item(batch.texts[place], Event))
+            elif kind == "Node":
+                held["Node", None] += 1
+                self._snapshot.add(decode_item(batch.texts[place], Node))
+            else:
+                yield as_item(decode_untyped(batch.texts[place]))
         for scope, run in groupby(calm + routine + others, _SCOPE):
             held[scope] += len(list(run))
         self.moments.append(newest_moment(calm, routine))
@@ -73,7 +77,6 @@ class Skimmer:
 
     def _add_restless(self, pod: Pod) -> None:
         self._snapshot.add(pod)
-        self.restless.append(pod)
         if self._reserve and not pod.spec.node_name and "Node" in self._snapshot.objects:
             self._reserve.close()  # the nodes' load will be asked for, which takes every pod
 
