@@ -189,7 +189,9 @@ def _of_entry(archive: str, path: str, stream: IO[bytes], allowance: Allowance, 
 
 
 def _as_utf8(cursor: Cursor) -> Cursor:
-    if (encoding := detect_encoding(cursor.peek(4))) == "utf-8":
+    encoding = detect_encoding(head := cursor.peek(4))
+    # Without a byte order mark, it takes any zero byte for wide text. A dump begins with ASCII; a binary file does not.
+    if encoding == "utf-8" or (encoding.endswith(("le", "be")) and not head.decode(encoding, "replace").isascii()):
         return cursor
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     return Cursor(lambda size: decoder.decode(cursor.read(size)).encode(), cursor.name)
