@@ -156,7 +156,7 @@ def test_the_runs_reached_what_was_planted(run):
     assert all(f"{name} got [redacted]" in admin[name]["summary"] for name in ("crash-file", "probe-secret"))
     assert " got " not in restricted["crash-secret"]["summary"]
     assert "output withheld" in restricted["probe-secret"]["evidence"][0]["text"]
-    assert "crash-literal got [redacted] [redacted]" in restricted["crash-literal"]["summary"]
+    assert "crash-literal got [$A] [$PASS]" in restricted["crash-literal"]["summary"]
     assert probed["pull-auth"]["cause"] == "registry-credentials-rejected"
     assert all("/api" in each.err for each in run.results if each.out and "--verbose" in each.words)
     assert "replace-secret" in run.stored["journal"]

@@ -99,7 +99,7 @@ def test_it_finds_where_an_absent_secret_is(shop):
 
 
 def test_a_crash_log_is_read_without_environment_values(shop):
-    assert [each["text"] for each in shop["messages"] if each["channel"] == "log"] == ["cannot open [redacted]"]
+    assert [each["text"] for each in shop["messages"] if each["channel"] == "log"] == ["cannot open [$SETTING]"]
     assert SETTING not in json.dumps(shop)
 
 

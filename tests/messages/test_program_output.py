@@ -10,7 +10,7 @@ from tests.e2e.faults import b64
 from tests.read.dump_files import pod, served
 
 FROM_SECRET = {"envFrom": [{"secretRef": {"name": "db"}}]}
-LITERAL = {"env": [{"name": "A", "value": "Zebra"}]}
+LITERAL = {"env": [{"name": "A", "value": "Zebras"}]}
 SECRET = served("Secret", "db", stringData={"a": "Zebra", "b": "true"})
 BLANKED_SECRET = served("Secret", "db", data={"a": b64("5 bytes long")})
 
@@ -34,7 +34,7 @@ def guarded(text, *objects, channel="event"):
         ([pod("api", **FROM_SECRET), SECRET], "[redacted]: Connection refused, true Zebras"),
         ([pod("api", **FROM_SECRET)], f"connection refused {WITHHELD}"),
         ([pod("api", **FROM_SECRET), BLANKED_SECRET], f"connection refused {WITHHELD}"),
-        ([pod("api", **LITERAL)], f"connection refused {WITHHELD}"),
+        ([pod("api", **LITERAL)], "Zebra: Connection refused, true [$A]"),
         ([], f"connection refused {WITHHELD}"),
     ],
 )
@@ -57,13 +57,54 @@ def test_of_a_log_that_cannot_be_blanked_only_what_others_wrote_is_kept():
     assert guarded("exec /app: exec format error", unknown, channel="log") == ["exec /app: exec format error"]
 
 
-@pytest.mark.parametrize(("reason", "expected"), [("Error", ""), ("StartError", "no Zebra")])
+@pytest.mark.parametrize(("reason", "expected"), [("Error", "no [$A]"), ("StartError", "no Zebras")])
 def test_a_termination_message_is_the_programs_unless_it_never_started(reason, expected):
     snapshot, item = Snapshot(), pod("api", **LITERAL)
-    item["status"]["containerStatuses"][0]["state"] = {"terminated": {"reason": reason, "message": "no Zebra"}}
+    item["status"]["containerStatuses"][0]["state"] = {"terminated": {"reason": reason, "message": "no Zebras"}}
     add_raw(snapshot, item, None)
     guard_program_output(snapshot)
     assert [each.status.container_statuses[0].state.terminated.message for each in snapshot.all(Pod)] == [expected]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "stripe:\n  signing: Zebra+9/x=\n",
+        '{"signing":"Zebra+9/x=","n":1}',
+        "# signing failed\nexport SIGNING='Zebra+9/x='\n",
+        "[stripe]\nsigning = Zebra+9/x=\r\n",
+        "db:5432:orders:app:Zebra+9/x=\n",
+        "Server=db;Salt=Zebra+9/x=;Pooling=1",
+        "keys: [first-key, Zebra+9/x=]",
+    ],
+)
+def test_a_field_of_a_secrets_file_is_blanked_whatever_it_is_called(settings):
+    secret = served("Secret", "db", stringData={"settings": settings})
+    [line] = guarded("signing failed with Zebra+9/x=", pod("api", **FROM_SECRET), secret, channel="log")
+    assert line.rstrip("=") == "signing failed with [redacted]"
+
+
+def test_the_password_in_a_variables_url_is_blanked():
+    given = pod("api", env=[{"name": "DATABASE_URL", "value": "postgres://app:Zebra99@db/x"}])
+    assert guarded("bad login Zebra99", given, channel="log") == ["bad login [redacted]"]
+
+
+@pytest.mark.parametrize(
+    ("field", "time", "kept"),
+    [
+        ("f:data", "2020-01-01T12:00:01Z", False),
+        ("f:data", "2020-01-01T12:00:00Z", True),
+        ("f:metadata", "2020-01-01T12:00:01Z", True),
+    ],
+)
+def test_a_run_that_is_older_than_its_secret_is_not_quoted(field, time, kept):
+    item, secret = pod("api", crashing=True, **FROM_SECRET), served("Secret", "db", stringData={"a": "newer"})
+    item["status"]["containerStatuses"][0]["lastState"] = {"terminated": {"startedAt": "2020-01-01T12:00:00Z"}}
+    secret["metadata"] |= {
+        "creationTimestamp": "2019-01-01T00:00:00Z",
+        "managedFields": [{"time": time, "fieldsV1": {field: {}}}],
+    }
+    assert guarded("refused older", item, secret, channel="log") == ["refused older"] * kept
 
 
 def test_no_cut_parts_a_credential_from_its_name():

@@ -181,8 +181,8 @@ def test_settings_that_would_be_half_read(tmp_path, reader, text, cause):
         READERS[reader][1](tmp_path / "file")
 
 
-def test_a_paste_in_a_code_page_is_read_and_says_what_was_lost():
+def test_a_paste_in_a_code_page_is_read():
     paste = "Failed to pull image “web:1”: web:1:\xa0not\xa0found".encode("cp1252")
     status, out, _ = podtug("explain", "-f", "-", stdin=paste)
     assert status == 1
-    assert "Save it as UTF-8." in out
+    assert "image-not-found" in out

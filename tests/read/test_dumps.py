@@ -136,7 +136,7 @@ def test_a_cluster_info_stream_gives_the_logs_that_matter(tmp_path, form):
     snapshot = read_text(tmp_path, text)
     names = [each.about.name for each in logs(snapshot)]
     assert [names.count(each) for each in ("api", "web", "sched")] == [60, 0, 100]
-    assert logs(snapshot)[59].text == "panic: [redacted] refused"
+    assert logs(snapshot)[59].text == "panic: [$GREETING] refused"
     assert text.splitlines()[logs(snapshot)[0].line - 1] == logs(snapshot)[0].text == "line 141"
     assert snapshot.listed == {("Node", None), ("Pod", "shop")}
 
@@ -183,7 +183,7 @@ def test_a_support_bundle_in_any_archive(tmp_path, monkeypatch, packing, piped):
     assert snapshot.find(Secret, "shop", "regcred").docker is None
     assert snapshot.find(Secret, "shop", "other") is Gap.UNKNOWN
     assert [(each.what, each.why) for each in snapshot.unseen] == [("events in shop", "events is forbidden")]
-    assert (logs(snapshot)[-1].text, logs(snapshot)[-1].line) == ("panic: [redacted] refused", 200)
+    assert (logs(snapshot)[-1].text, logs(snapshot)[-1].line) == ("panic: [$GREETING] refused", 200)
 
 
 @pytest.fixture(scope="module")

@@ -147,9 +147,9 @@ def test_the_runs_reached_what_was_planted(results, refuser):
         causes = {each["subject"]["name"]: each for each in json.loads(printed(results, "explain", "json", file))["findings"]}  # fmt: skip
         assert causes.keys() == {*TALKERS, *(each["metadata"]["name"] for each in PULLERS)}
         assert "crash-argument got [redacted]" in causes["crash-argument"]["summary"]
-        assert "crash-literal got [redacted] [redacted]" in causes["crash-literal"]["summary"]
-        assert "output withheld" in causes["probe-literal"]["evidence"][0]["text"]
-        assert "output withheld" in printed(results, "events", "json", file)
+        assert "crash-literal got [$A] [$PASS]" in causes["crash-literal"]["summary"]
+        assert "failed: [$A] [$PASS]" in causes["probe-literal"]["evidence"][0]["text"]
+    assert "output withheld" in printed(results, "events", "json", "no-secrets")
     assert "crash-file got [redacted]" in printed(results, "snapshot", "terminal", "dump")
     assert "api got [redacted] [redacted] for postgres://[redacted]@db" in printed(results, "explain", "json", "paste")
     checked = printed(results, "check", "json", "all.yaml")

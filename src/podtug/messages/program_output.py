@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from podtug.messages.environment import BLANKED, environment_blanker
 from podtug.messages.facts import (
     ApiDeprecated,
     ApiMissing,
@@ -19,13 +20,14 @@ from podtug.messages.facts import (
     Working,
 )
 from podtug.messages.parse import parse
-from podtug.model.message import Message, Ref
+from podtug.model.message import Message, Ref, ref_of
 from podtug.model.pod import Pod, State
 from podtug.model.report import Unseen
 from podtug.model.secret import Secret
 from podtug.model.snapshot import Gap, Snapshot
 from podtug.semantics.configuration import environment_sources, volume_sources
 from podtug.semantics.credential_shapes import REDACTED, SHORTEST_SECRET, credentials_in
+from podtug.semantics.health import is_well, seconds
 
 WITHHELD = "[output withheld: it may echo a Secret or the environment]"
 
@@ -57,14 +59,20 @@ def guard_program_output(snapshot: Snapshot) -> None:
         guard = _Guard(snapshot, pod if isinstance(pod, Pod) else None, "\n".join(each.text for each in messages))
         for message in messages:
             if message.channel != "log":
-                message.text = guard.event(message.text)
+                message.text = guard.event(message)
             elif (line := guard.line(message.text, guard.holds_secrets)) is None:
                 unsafe.append(message)
             else:
                 message.text = line
-    _drop(snapshot, unsafe)
+    dropped, silenced = set(map(id, unsafe)), {str(each.about) for each in unsafe}
+    if dropped:
+        snapshot.messages = [each for each in snapshot.messages if id(each) not in dropped]
     for pod, ended in _last_words(snapshot):
         ended.message = _Guard(snapshot, pod, ended.message).termination(ended.message)
+        if not (ended.message or is_well(pod, snapshot.taken_at)):
+            silenced.add(str(ref_of(pod)))
+    if silenced:
+        snapshot.unseen.append(_withheld_from(sorted(silenced)))
 
 
 class _Guard:
@@ -72,14 +80,21 @@ class _Guard:
 
     def __init__(self, snapshot: Snapshot, pod: Pod | None, text: str) -> None:
         containers = pod.spec.all_containers if pod else []
+        secrets = list(_secrets_used(snapshot, pod)) if pod else []
+        held = [each for each in secrets if each]
         arguments = (value for each in containers for value in credentials_in(" ".join(each.command + each.args)))
-        self._blank = _blanker({value for value in (*snapshot.secret_values, *arguments) if value in text})
+        parts = (part for each in held for part in snapshot.secret_parts.get((each.namespace, each.name), ()))
+        self._blank = _blanker({value for value in (*snapshot.secret_values, *arguments, *parts) if value in text})
         # A paste holds what its author chose to show, and seldom what the pod was given.
         is_paste = snapshot.basis == "paste"
-        self.holds_secrets = is_paste or (pod is not None and all(_secrets_held(snapshot, pod)))
-        # The model keeps no environment value. Readers blank those out of a log, and out of nothing else.
+        environment = snapshot.environments.get((pod.namespace, pod.name)) if pod and not is_paste else None
+        self._name_variables = environment_blanker(environment or (), pod.namespace if pod else None)
+        # What a Secret held before it was changed is gone, and a program that started earlier may have echoed that.
+        self._changed_at = 0 if is_paste else max((seconds(each.changed_at) or 0 for each in held), default=0)
+        is_current = pod is not None and all(start >= self._changed_at for start in _quoted_runs(pod))
+        self.holds_secrets = is_paste or (is_current and all(secrets))
         has_literals = any(each.value_from is None for container in containers for each in container.env)
-        self._holds_all = is_paste or (self.holds_secrets and not has_literals)
+        self._holds_all = is_paste or (self.holds_secrets and (environment is not None or not has_literals))
 
     def line(self, text: str, is_held: bool) -> str | None:
         """None if it has to be withheld."""
@@ -88,26 +103,37 @@ class _Guard:
             return text
         return blanked
 
-    def event(self, text: str) -> str:
-        _, opening, output = re.split(f"({_BEFORE_OUTPUT})", text, maxsplit=1)
+    def event(self, message: Message) -> str:
+        _, opening, output = re.split(f"({_BEFORE_OUTPUT})", message.text, maxsplit=1)
         if not output.strip() or re.fullmatch(_BY_THE_KUBELET, output.strip()):
-            return text
-        if self._holds_all:
-            return opening + self._blank(output)
+            return message.text
+        if self._holds_all and not (self._changed_at and (message.last_seen or 0) < self._changed_at):
+            return opening + self._blank(self._name_variables(output))
         telling = re.search(_TELLING, output)
         return f"{opening} {telling[0].lower()} {WITHHELD}" if telling else f"{opening} {WITHHELD}"
 
     def termination(self, text: str) -> str:
-        return "\n".join(filter(None, (self.line(each, self._holds_all) for each in text.splitlines())))
+        lines = self._name_variables(text).splitlines()
+        return "\n".join(filter(None, (self.line(each, self._holds_all) for each in lines)))
 
 
-def _secrets_held(snapshot: Snapshot, pod: Pod) -> Iterator[bool]:
+def _secrets_used(snapshot: Snapshot, pod: Pod) -> Iterator[Secret | None]:
+    """None for one whose values are unknown."""
     for source in (*environment_sources(pod.spec), *volume_sources(pod.spec)):
         if source.kind == "Secret" and not re.search(_ACCOUNT_TOKEN, source.name):
             secret = snapshot.find(Secret, pod.namespace, source.name)
-            is_read = isinstance(secret, Secret) and secret.docker is not None
-            # One that is required was there when the program started, even if it is gone now.
-            yield is_read or (secret is Gap.ABSENT and source.optional)
+            if isinstance(secret, Secret) and secret.docker is not None:
+                yield secret
+            elif not (secret is Gap.ABSENT and source.optional):
+                yield None  # one that is required was there when the program started, even if it is gone now
+
+
+def _quoted_runs(pod: Pod) -> Iterator[float]:
+    """When the runs began whose output may be quoted."""
+    for status in pod.status.all_containers:
+        if status.restart_count or not status.ready:
+            runs = (status.state.terminated, status.last_state.terminated, status.state.running)
+            yield from filter(None, (seconds(run.started_at) for run in runs if run))
 
 
 def _blanker(values: set[str]) -> Callable[[str], str]:
@@ -117,8 +143,8 @@ def _blanker(values: set[str]) -> Callable[[str], str]:
         for value in sorted(values, key=len, reverse=True)  # as one may contain another
         if len(value) >= _SHORTEST_WORD and value.lower() not in _SWITCHES
     ]
-    pattern = re.compile("|".join([re.escape(REDACTED), *patterns]))
-    return lambda text: pattern.sub(REDACTED, text)
+    pattern = re.compile("|".join([BLANKED, *patterns]))
+    return lambda text: pattern.sub(lambda found: found[0] if re.fullmatch(BLANKED, found[0]) else REDACTED, text)
 
 
 def _last_words(snapshot: Snapshot) -> Iterator[tuple[Pod, State]]:
@@ -129,11 +155,10 @@ def _last_words(snapshot: Snapshot) -> Iterator[tuple[Pod, State]]:
                     yield pod, ended
 
 
-def _drop(snapshot: Snapshot, lines: list[Message]) -> None:
-    if not lines:
-        return
-    dropped, pods = set(map(id, lines)), sorted({str(each.about) for each in lines})
-    snapshot.messages = [each for each in snapshot.messages if id(each) not in dropped]
+def _withheld_from(pods: list[str]) -> Unseen:
     names = ", ".join(pods[:3]) + (" and others" if len(pods) > 3 else "")
-    why = "they may echo Secrets whose values podtug has not read, and so could not blank"
-    snapshot.unseen.append(Unseen(what=f"the logs of {names}", why=why, how="Read those logs yourself."))
+    return Unseen(
+        what=f"the logs and last words of {names}",
+        why="they may echo a Secret that podtug has not read, or that has changed since, and so could not be blanked",
+        how="Read them yourself, with kubectl logs and kubectl describe.",
+    )

@@ -41,6 +41,7 @@ class Secret(Object):
     type: str | None = None  # None: only its name was seen
     keys: list[str] | None = None  # None: its keys were not seen
     docker: DockerConfig | None = None  # None: its content was not seen, or was blanked out
+    changed_at: str | None = None  # when its data was last written, as far as its metadata tells
 
 
 class Login:

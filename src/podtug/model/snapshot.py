@@ -12,6 +12,7 @@ from podtug.model.secret import Login
 
 T = TypeVar("T", bound=Object)
 Key = tuple[str | None, str]
+Environment = tuple[tuple[str, str], ...]  # the names and values that a pod sets outright
 
 
 class Gap(enum.Enum):
@@ -53,6 +54,8 @@ class Snapshot:
         # Held only to try them against a registry and to blank them out of reports; never written anywhere.
         self.logins: dict[Key, list[Login]] = {}
         self.secret_values: set[str] = set()
+        self.secret_parts: dict[Key, set[str]] = {}  # the fields of Secrets that are files of settings
+        self.environments: dict[Key, Environment] = {}  # of the pods whose values were seen
 
     def add(self, item: Object) -> None:
         self.objects.setdefault(item.kind, {})[item.metadata.namespace, item.metadata.name] = item

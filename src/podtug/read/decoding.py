@@ -1,5 +1,6 @@
 """Reads a file or a pipe as text, up to a limit."""
 
+import codecs
 import sys
 from json import detect_encoding
 from pathlib import Path
@@ -10,6 +11,16 @@ from podtug.read.surroundings import without_surroundings
 
 _CONTROLS = frozenset(map(chr, range(32))) - frozenset("\a\b\t\n\v\f\r\x1b")
 _SAMPLE = 8192
+_AS_WINDOWS = "podtug-windows"
+
+
+def _read_as_windows(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that fit no character are most often the curly quotes and no-break spaces of a Windows code page."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_AS_WINDOWS, _read_as_windows)
 
 
 def read_text(path: str, largest: int = LARGEST_SETTINGS) -> str:
@@ -31,8 +42,7 @@ def read_standard_input(largest: int) -> str:
 
 
 def decode(data: bytes, name: str) -> str:
-    """A byte that fits no character, as in a log or in a comment from a Windows code page, becomes U+FFFD."""
-    text = data.decode(detect_encoding(data), "replace")
+    text = data.decode(detect_encoding(data), _AS_WINDOWS)
     sample = text[:_SAMPLE]
     if sum(map(sample.count, _CONTROLS)) * 50 > len(sample):
         raise InputError(f"{name} is binary, not text. podtug reads UTF-8, and UTF-16 with its byte order mark.")

@@ -1,7 +1,7 @@
 """Turns parsed objects into the model's structs, and joins several views of one object."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,7 +20,7 @@ from podtug.model.storage import Claim, PersistentVolume, StorageClass
 from podtug.model.workload import WORKLOAD_KINDS, Workload
 from podtug.read.coerce import convert
 from podtug.read.events import Event, add_event
-from podtug.read.secrets import read_config_map, read_secret
+from podtug.read.secrets import passwords_in, read_config_map, read_secret
 
 Raw = dict[str, Any]
 P = TypeVar("P", bound=Part)
@@ -102,7 +102,10 @@ def read_object(snapshot: Snapshot, raw: Raw, origin: Origin | None) -> Object:
     if struct is ConfigMap:
         return read_config_map(item, raw)
     if struct in (Pod, Workload):
-        snapshot.secret_values.update(value for name, value in env_literals(raw) if looks_secret(name))
+        environment = tuple(env_literals(raw))
+        snapshot.secret_values.update(secrets_in(environment))
+        if struct is Pod:
+            snapshot.environments[item.namespace, item.name] = environment
     return item
 
 
@@ -129,6 +132,15 @@ def env_literals(raw: Raw) -> Iterator[tuple[str, str]]:
 
 def _mappings(value: object) -> list[Raw]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def secrets_in(environment: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """The values that are named like a secret, and the credentials within others, such as a URL's password."""
+    for name, value in environment:
+        if looks_secret(name):
+            yield value
+        if "@" in value or "=" in value or '":' in value:
+            yield from passwords_in(value)
 
 
 @cache

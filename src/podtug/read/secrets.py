@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from podtug.model.meta import Object
 from podtug.model.secret import ConfigMap, Defect, DockerConfig, Login, Secret
 from podtug.model.snapshot import Snapshot
-from podtug.semantics.credential_shapes import credentials_in
+from podtug.semantics.credential_shapes import SHORTEST_SECRET, credentials_in
 from podtug.semantics.keyring import read_docker_config
 
 _DOCKER_KEYS = (".dockerconfigjson", ".dockercfg")
@@ -21,6 +21,12 @@ _BLANKED = (
 )
 _IN_URL = r"""(?:://|")[^\s:/@"]{0,256}+:(?!//)([^\s@"]{1,256}+)@(?!sha\d)"""
 _AUTH = r'"auth"\s*+:\s*+"([^"]++)'  # found even in a docker config that is not valid JSON
+_IN_WORD = r"""[^\s=:,;"'@&?<>{}\[\]()]"""
+_FIELDS = (
+    r"(?:=|: )(.+)",  # the rest of a line
+    r':\s*+"((?:[^"\\\n]|\\.)++)"',  # a string in JSON
+    rf"""(?<!{_IN_WORD})({_IN_WORD}++)(?!["']?(?::[\s"{{\[]| ?= ?["']?{_IN_WORD}))""",  # a word that is no key
+)
 _LONGEST_SETTINGS = 64 << 10  # a longer value is an archive or a bundle of certificates
 _STAND_IN = "unknown"
 _STAND_IN_AUTH = binascii.b2a_base64(f"{_STAND_IN}:{_STAND_IN}".encode(), newline=False)
@@ -35,9 +41,13 @@ def read_secret(snapshot: Snapshot, head: Object, raw: dict[str, Any]) -> Secret
     secret.keys = list(encoded | plain)
 
     decoded = {key: _decode(text) for key, text in encoded.items()} | {k: _bytes(text) for k, text in plain.items()}
+    secret.changed_at = _last_written(raw, head.metadata.creation_timestamp)
+    parts = snapshot.secret_parts.setdefault((secret.namespace, secret.name), set())
     for key, text in (*encoded.items(), *plain.items()):
         if key not in _PUBLIC_KEYS:
-            snapshot.secret_values.update(_worth_hiding(text, (decoded[key] or b"").decode(errors="ignore")))
+            value = (decoded[key] or b"").decode(errors="ignore")
+            snapshot.secret_values.update(_worth_hiding(text, value))
+            parts.update(_fields(value))
 
     secret.docker, logins = _judge(secret.type, encoded | plain, decoded, is_paste)
     for login in logins:
@@ -107,11 +117,36 @@ def _fill_blanks(value: bytes) -> bytes:
 def _worth_hiding(*values: str) -> set[str]:
     """A program may print just one line of a value, or just the password in a URL or in a file of settings."""
     lines = [line for value in values for line in value.splitlines()[:200]]
-    settings = [value for value in values if len(value) <= _LONGEST_SETTINGS]
-    passwords = [found for value in settings for found in (*re.findall(_IN_URL, value), *credentials_in(value))]
-    pairs = (_decode(found) or b"" for value in settings for found in re.findall(_AUTH, value))
-    passwords += (pair.decode(errors="ignore").split(":", 1)[-1] for pair in pairs)
+    passwords = [found for value in values for found in passwords_in(value)]
     return {each.strip() for each in (*values, *lines, *passwords) if each.strip()}
+
+
+def passwords_in(value: str) -> list[str]:
+    if len(value) > _LONGEST_SETTINGS:
+        return []
+    pairs = (_decode(found) or b"" for found in re.findall(_AUTH, value))
+    of_logins = (pair.decode(errors="ignore").split(":", 1)[-1] for pair in pairs)
+    return [*re.findall(_IN_URL, value), *credentials_in(value), *of_logins]
+
+
+def _fields(settings: str) -> set[str]:
+    """What may be a value in YAML, JSON, a dotenv or INI file, a URL or a .pgpass, whatever it is called."""
+    if len(settings) > _LONGEST_SETTINGS:
+        return set()
+    text = re.sub(r"(?m)^[ \t]*+[#;].*", "", settings)
+    found = (each.strip("\"' \t\r,") for pattern in _FIELDS for each in re.findall(pattern, text))
+    return {each for each in found if len(each) >= SHORTEST_SECRET}
+
+
+def _last_written(raw: dict[str, Any], created: str | None) -> str | None:
+    metadata = raw.get("metadata")
+    writers = metadata.get("managedFields") if isinstance(metadata, dict) else None
+    times = (
+        str(each.get("time") or "")
+        for each in (writers if isinstance(writers, list) else ())
+        if isinstance(each, dict) and re.search("'f:(?:data|stringData)'", str(each.get("fieldsV1")))
+    )
+    return max([created or "", *times]) or None
 
 
 def _texts(block: object) -> dict[str, str]:

@@ -15,12 +15,12 @@ from podtug.model.message import Message
 from podtug.model.meta import Metadata
 from podtug.model.pod import Container, PodSpec
 from podtug.model.report import Unseen
-from podtug.model.snapshot import Focus, Snapshot
+from podtug.model.snapshot import Focus, Key, Snapshot
 from podtug.read.objects import struct_for
 from podtug.semantics.schedulers import looks_like_scheduler
 
 SCHEMA = 1
-WITHHELD = frozenset({"logins", "secret_values"})
+WITHHELD = frozenset({"logins", "secret_values", "secret_parts", "environments"})
 READ_ANNOTATIONS = frozenset({"storageclass.kubernetes.io/is-default-class", "volume.kubernetes.io/selected-node"})
 
 _FREE_TEXT = frozenset({"annotations", "detail", "message", "registries_conf", "scheduler_configs", "text", "unseen"})
@@ -47,6 +47,7 @@ class Cluster(Struct, rename="camel", kw_only=True):
     messages: list[Message] = field(default_factory=list)
     events: list[tuple[str | None, str, int]] = field(default_factory=list)  # namespace, name, place in `messages`
     objects: list[Any] = field(default_factory=list)
+    blanked: list[Key] = field(default_factory=list)  # the pods whose output has had their environment blanked out
 
 
 class _Version(Struct):
@@ -57,7 +58,7 @@ class _File(Struct):
     clusters: list[Cluster]
 
 
-_PLAIN_FIELDS = [name for name in Cluster.__struct_fields__ if name not in ("events", "objects")]
+_PLAIN_FIELDS = [name for name in Cluster.__struct_fields__ if name not in ("events", "objects", "blanked")]
 
 
 def encode_snapshot(snapshots: list[Snapshot], redact: Callable[[str], str]) -> bytes:
@@ -91,6 +92,7 @@ def _pack(snapshot: Snapshot) -> Cluster:
         **{name: getattr(snapshot, name) for name in _PLAIN_FIELDS},
         events=[(*key, places[id(message)]) for key, message in snapshot.events.items() if id(message) in places],
         objects=[item for held in snapshot.objects.values() for item in held.values()],
+        blanked=list(snapshot.environments),
     )
 
 
@@ -98,6 +100,7 @@ def _unpack(cluster: Cluster) -> Snapshot:
     snapshot = Snapshot()
     for name in _PLAIN_FIELDS:
         setattr(snapshot, name, getattr(cluster, name))
+    snapshot.environments = dict.fromkeys(cluster.blanked, ())
     snapshot.events = {(namespace, name): cluster.messages[place] for namespace, name, place in cluster.events}
     for place, raw in enumerate(cluster.objects):
         item = msgspec.convert(raw, struct_for(raw))

@@ -10,7 +10,7 @@ from podtug.clients import Cluster, connect
 from podtug.clients.objects import Objects
 from podtug.errors import InputError
 from podtug.model.message import Ref
-from podtug.read.yaml_documents import load_documents
+from podtug.semantics.yaml_documents import load_documents
 from podtug.sync.rules import Rule
 
 Connect = Callable[[str], Cluster]  # from a context's name
@@ -62,7 +62,7 @@ def _from_secret(home: Cluster, ref: Ref) -> Cluster:
 
 
 def require_self_contained(text: str, source: str) -> None:
-    documents = [each.value for each in load_documents(text, source)]
+    documents = [each.value for each in load_documents(text)]
     if len(documents) != 1 or not isinstance(config := documents[0], dict) or not config.get("current-context"):
         raise InputError(f"{source} does not hold a kubeconfig with a current-context")
     outside = {key for user in _entries(config, "user") for key in user} - _INLINE_USER

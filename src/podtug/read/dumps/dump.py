@@ -21,7 +21,7 @@ from podtug.read.dumps.layouts import Place
 from podtug.read.dumps.logs import log_messages, read_log
 from podtug.read.dumps.pieces import Batch, Item, ListEnd, Log, Piece
 from podtug.read.dumps.skimming import Skimmer
-from podtug.read.objects import Raw, add_raw, env_literals, is_namesake
+from podtug.read.objects import Raw, add_raw, is_namesake
 from podtug.semantics.health import is_well, seconds
 
 _MOST_ERRORS = 5  # of one file
@@ -34,7 +34,6 @@ class Dump:
         self._skimmer = Skimmer(self.snapshot, diagnosing)
         self._damage: list[str] = []
         self._logs: dict[Key, list[Log]] = defaultdict(list)
-        self._environments: dict[Key, tuple[str, ...]] = {}
 
     def add(self, pieces: Iterable[Piece], place: Place) -> None:
         held: Counter[listing.Scope] = Counter()
@@ -89,8 +88,8 @@ class Dump:
             snapshot.listed.add(("Pod", None))
         for key, logs in self._logs.items():
             # A log whose pod's environment is unknown cannot be made safe.
-            if key in self._environments and isinstance(pod := snapshot.find(Pod, *key), Pod):
-                snapshot.messages += log_messages(pod, logs, now, self._environments[key])
+            if key in snapshot.environments and isinstance(pod := snapshot.find(Pod, *key), Pod):
+                snapshot.messages += log_messages(pod, logs, now, snapshot.environments[key])
         try:
             self._skimmer.finish()
         except Broken as error:
@@ -104,8 +103,6 @@ class Dump:
         namespace = str(metadata.get("namespace") or "") or None
         held[kind, namespace] += 1
         add_raw(self.snapshot, raw, None)
-        if kind == "Pod":
-            self._environments[namespace, str(metadata["name"])] = tuple(value for _, value in env_literals(raw))
 
     def _skimmed(self, pieces: Iterable[Piece], held: Counter[listing.Scope]) -> Iterator[Piece]:
         for piece in pieces:

@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Collection, Iterator
 
+from podtug.messages.environment import environment_blanker
 from podtug.model.message import Message, Ref
 from podtug.model.pod import Pod
+from podtug.model.snapshot import Environment
 from podtug.read.dumps.cursor import BLOCK, Broken, Cursor
 from podtug.read.dumps.pieces import Log
-from podtug.read.log_lines import blanker
 from podtug.semantics.health import is_well
 from podtug.semantics.schedulers import looks_like_scheduler
 
@@ -48,12 +49,12 @@ def _numbered(lines: list[bytes], first: int) -> list[tuple[int, bytes]]:
     return [(first and number, line[:LONGEST_LINE]) for number, line in enumerate(lines, first)]
 
 
-def log_messages(pod: Pod, logs: list[Log], now: float | None, environment: Collection[str]) -> Iterator[Message]:
+def log_messages(pod: Pod, logs: list[Log], now: float | None, environment: Environment) -> Iterator[Message]:
     is_scheduler = looks_like_scheduler(pod.spec)
     if not is_scheduler and is_well(pod, now):
         return
     restarted = {each.name for each in pod.status.all_containers if each.restart_count}
-    blank = blanker(environment, pod.namespace)
+    blank = environment_blanker(environment, pod.namespace)
     about = Ref("Pod", pod.namespace, pod.name)
     for log in _choose(logs, restarted):
         opening = [line for line in log.head if line not in log.tail] if is_scheduler else []

@@ -10,13 +10,13 @@ import msgspec
 from podtug.model.meta import Part
 from podtug.model.node import Node
 from podtug.model.pod import Container, Pod, PodSpec
-from podtug.model.snapshot import Focus, Snapshot
+from podtug.model.snapshot import Environment, Focus, Snapshot
 from podtug.read.dumps.glance import Glance, Spec, is_calm, is_routine, newest_moment
 from podtug.read.dumps.listing import Scope
 from podtug.read.dumps.pieces import Batch, Item, as_item, decode_item, decode_untyped
 from podtug.read.dumps.reserve import Reserve
 from podtug.read.events import Event, add_event
-from podtug.read.objects import looks_secret
+from podtug.read.objects import secrets_in
 from podtug.semantics.schedulers import looks_like_scheduler
 
 
@@ -37,6 +37,7 @@ class Skimmer:
         self._calm_uids: set[str] = set()
         self._last = Spec()  # lists are sorted by name, so replicas come in a row
         self._is_scheduler = False
+        self._environment: Environment = ()
 
     def add(self, batch: Batch, held: Counter[Scope]) -> Iterator[Item]:
         """Adds the nodes, pods and events, counts them in `held`, and gives back the other items."""
@@ -76,6 +77,7 @@ class Skimmer:
             self._reserve.settle()
 
     def _add_restless(self, pod: Pod) -> None:
+        self._snapshot.environments[pod.namespace, pod.name] = self._environment
         self._snapshot.add(pod)
         if self._reserve and not pod.spec.node_name and "Node" in self._snapshot.objects:
             self._reserve.close()  # the nodes' load will be asked for, which takes every pod
@@ -88,7 +90,8 @@ class Skimmer:
             env = [each for it in (*spec.containers, *spec.init_containers) for each in _decode_env(it.env) or ()]
         except (msgspec.DecodeError, UnicodeError):
             return False
-        self._snapshot.secret_values.update([each.value for each in env if each.value and looks_secret(each.name)])
+        self._environment = tuple([(each.name, each.value) for each in env if each.value])
+        self._snapshot.secret_values.update(secrets_in(self._environment))
         containers = [Container(it.name, it.image, command=[*it.command], args=[*it.args]) for it in spec.containers]
         self._last, self._is_scheduler = spec, looks_like_scheduler(PodSpec(containers))
         return True

@@ -2,11 +2,11 @@
 
 from podtug.clients import Cluster
 from podtug.clients.errors import ApiError
+from podtug.messages.environment import environment_blanker
 from podtug.model.message import Message, Ref
 from podtug.model.pod import ContainerStatus
-from podtug.model.snapshot import Snapshot
+from podtug.model.snapshot import Environment, Snapshot
 from podtug.read.live.asks import Ask
-from podtug.read.log_lines import blanker
 from podtug.read.objects import Raw, env_literals
 
 _LAST_LINES = 60
@@ -40,7 +40,7 @@ class Log(Ask, frozen=True):
     def fetch(self, cluster: Cluster) -> list[str]:
         try:
             lines = self._lines(cluster)
-            blank = blanker(self._environment(cluster) if lines else [], self.namespace)
+            blank = environment_blanker(self._environment(cluster) if lines else (), self.namespace)
         except ApiError as error:
             if error.status in (400, 404):  # the run, or the pod, is gone
                 return []
@@ -59,10 +59,10 @@ class Log(Ask, frozen=True):
         known = set(start)
         return start + [line for line in read(_LAST_LINES, _MOST_BYTES) if line not in known]
 
-    def _environment(self, cluster: Cluster) -> list[str]:
+    def _environment(self, cluster: Cluster) -> Environment:
         """The model's pods hold no values, so this one is read again."""
         pod = cluster.decode(cluster.get(self.resource, self.namespace, self.pod), Raw)
-        return [value for _, value in env_literals(pod)]
+        return tuple(env_literals(pod))
 
     def record(self, snapshot: Snapshot, answer: list[str]) -> None:
         about, source = Ref("Pod", self.namespace, self.pod), f"log of {self.namespace}/{self.pod}"

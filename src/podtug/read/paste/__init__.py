@@ -2,9 +2,8 @@
 
 import re
 
-from podtug.model.report import Unseen
 from podtug.model.snapshot import Snapshot
-from podtug.read.objects import looks_secret
+from podtug.read.objects import secrets_in
 from podtug.read.paste.cleaning import clean
 from podtug.read.paste.documents import read_documents
 from podtug.read.paste.reader import Reader
@@ -14,9 +13,6 @@ def read_paste(text: str, source: str, snapshot: Snapshot) -> None:
     """Adds the objects and messages of a paste to the snapshot. What the messages mean is decided later."""
     paste = clean(text, source)
     variables = re.findall(r"\n {4,40}+([A-Z][A-Z0-9_]{1,80}+): ++([^<\s].*)", paste.text)  # as `describe` prints them
-    snapshot.secret_values.update(value.strip() for name, value in variables if looks_secret(name))
+    snapshot.secret_values.update(map(str.strip, secrets_in(variables)))
     spans = read_documents(paste.text, snapshot, paste.origin_at)
     Reader(paste.without(spans), snapshot).read()
-    if re.search(r"\ufffd(?!\[)", text):  # before a bracket, it was the escape of a colour code
-        why = "they are not valid UTF-8, as when the text was saved in a Windows code page"
-        snapshot.unseen.append(Unseen(what=f"some characters of {source}", why=why, how="Save it as UTF-8."))
