@@ -8,7 +8,6 @@ import pytest
 
 from benchmarks import big_cluster
 from podtug import api
-from podtug.diagnose.focus import pods_in_focus
 from podtug.errors import InputError
 from podtug.model.pod import Pod
 from podtug.model.snapshot import Focus
@@ -80,7 +79,7 @@ def one_by_one(paths, focus):
 
 def outcome(snapshot):
     report = api.explain([snapshot])
-    said = report.verdict, report.findings, len(pods_in_focus(snapshot)) + snapshot.left_out_in_focus
+    said = report.verdict, report.findings, report.summary
     return said, snapshot.taken_at, snapshot.listed, snapshot.secret_values
 
 

@@ -97,7 +97,7 @@ class Sources(Struct, kw_only=True):
 
         if self.contexts or self.all_contexts or self.kubeconfig:
             raise click.UsageError("-f reads no cluster, so it takes no --context or --kubeconfig")
-        snapshots = read_sources(self.paths, thin=thin)
+        snapshots = read_sources(self.paths, diagnosing=focus if thin else None)
         for each in snapshots:
             if focus != Focus():
                 each.focus = replace(focus, namespace=focus.namespace or each.focus.namespace)

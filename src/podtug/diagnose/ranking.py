@@ -108,10 +108,11 @@ def _summary(snapshot: Snapshot, verdict: str, findings: tuple[Finding, ...], po
     found = tally(findings)
     if snapshot.basis == "paste":
         return sentences("" if verdict == "blocked" else "Nothing shown here stops a pod", found)
-    well = sum(is_well(pod, snapshot.taken_at) for pod in pods)
+    total = len(pods) + snapshot.left_out_in_focus
+    well = total - sum(not is_well(pod, snapshot.taken_at) for pod in pods)
     scope = _scope(snapshot.focus)
-    looked = f"{well:,} of {counted(len(pods), 'pod')}{scope} ready or completed" if pods else f"No pods{scope}"
-    calm = "Nothing blocks" if well == len(pods) else "Nothing blocks the rest, which are starting, ending or replaced"
+    looked = f"{well:,} of {counted(total, 'pod')}{scope} ready or completed" if pods else f"No pods{scope}"
+    calm = "Nothing blocks" if well == total else "Nothing blocks the rest, which are starting, ending or replaced"
     return sentences(looked, "" if verdict == "blocked" else calm, found)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import compress, islice, repeat
 from operator import contains
 from typing import NamedTuple
@@ -35,7 +36,7 @@ def parse(message: Message) -> list[Fact]:
     """The facts that a message states, in the order of its text."""
     text = message.text
     facts: list[Fact] = []
-    for match, signature, rest, stop in _outermost(text):
+    for match, signature, rest, stop in _signatures_in(text):
         tail = rest[: stop - match.end()]
         before = text[max(0, match.start() - _LOOK_BEHIND) : match.start()]
         hit = Hit(fields(match), before, match[0], tail, rest, message.channel)
@@ -73,6 +74,11 @@ def _ends(matches: Iterator[re.Match[str]]) -> list[re.Match[str]]:
     """Of thousands of repeats in one message, the first and the last tell how it began and how it stands."""
     first = list(islice(matches, _KEPT_AT_EACH_END))
     return first and first + list(deque(matches, maxlen=_KEPT_AT_EACH_END))
+
+
+@lru_cache(maxsize=256)  # replicas say the same words
+def _signatures_in(text: str) -> tuple[_Found, ...]:
+    return tuple(_outermost(text))
 
 
 def _outermost(text: str) -> Iterator[_Found]:

@@ -1,7 +1,7 @@
 """What a failed pull means, in the words of containerd, CRI-O, Docker and the registries behind them."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from msgspec.structs import replace
@@ -109,6 +109,7 @@ _NAMES = re.compile(
 _MIRRORS = Template("Mirrors also failed: [{mirror:path}")
 
 
+@lru_cache(maxsize=256)  # replicas say the same words
 def read_pull_error(text: str, image: str) -> PullError:
     """The meaning of a runtime's error."""
     mirror = _MIRRORS.field(text)

@@ -33,7 +33,7 @@ class _Text(NamedTuple):
     data: bytes
 
 
-def read_sources(paths: Iterable[str], *, diagnosing: Focus | None = None, thin: bool = False) -> list[Snapshot]:
+def read_sources(paths: Iterable[str], *, diagnosing: Focus | None = None) -> list[Snapshot]:
     """One Snapshot for all dumps, one for all pastes, and one for each cluster of a snapshot file.
 
     A caller that will only diagnose may say what it asks about. Well pods are then left out of a big dump, and counted.

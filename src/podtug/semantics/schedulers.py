@@ -26,7 +26,9 @@ class Setup(Struct, frozen=True):
 
 def looks_like_scheduler(spec: PodSpec) -> bool:
     """Nothing marks a scheduler, so this only says which pods are worth a closer look."""
-    return any(_is_candidate(each) or _config_path(each) for each in spec.containers)
+    text = " ".join([word for it in spec.containers for word in (it.name, it.image, *it.command, *it.args)]).lower()
+    has_sign = any(map(text.__contains__, _SIGNS))  # few pods have one, and the closer look is slow
+    return has_sign and any(_is_candidate(each) or _config_path(each) for each in spec.containers)
 
 
 def read_setup(spec: PodSpec, configs_of: ConfigLookup) -> Setup | None:
