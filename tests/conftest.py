@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# A fault in podtug must show as a traceback, and not pass for a refusal of bad input.
+os.environ["PODTUG_DEBUG"] = "1"
 
 
 @pytest.fixture(autouse=True)

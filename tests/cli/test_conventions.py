@@ -10,6 +10,7 @@ from collections import defaultdict
 import click
 import pytest
 
+from podtug.cli import main
 from podtug.cli import podtug as group
 from podtug.cli.durations import seconds
 from tests.cli.calls import BIN, ROOT, podtug
@@ -73,6 +74,8 @@ def test_a_short_flag_takes_an_equals_sign_as_in_kubectl():
     ("arguments", "words"),
     [
         (["explian"], "Did you mean explain?"),
+        (["explain", "examples/ticket.txt"], "write -f examples/ticket.txt"),
+        (["causes", "oom"], "Did you mean oom-killed?"),
         (["-n", "shop", "explain"], "flags go after the command: podtug explain -n"),
         (["explain", "web\x1b]0;title\x07"], "is not one TYPE/NAME"),
     ],
@@ -143,6 +146,16 @@ def test_ctrl_c_ends_the_wait_for_a_silent_server_quietly(arguments, tmp_path):
             finally:
                 process.kill()
     assert (process.returncode, out, err.strip()) == (128 + signal.SIGINT, b"", b"")
+
+
+def test_a_fault_of_its_own_is_no_verdict_and_quotes_nothing(monkeypatch, capfd):
+    monkeypatch.delenv("PODTUG_DEBUG")
+    monkeypatch.setattr("sys.argv", ["podtug", "causes"])
+    monkeypatch.setattr("podtug.cli.causes._choose", lambda _: {}["hunter2"])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    said = capfd.readouterr().err
+    assert said.startswith("podtug: internal error: KeyError at cli/causes.py:") and "hunter2" not in said
 
 
 def _heed_ctrl_c():

@@ -112,7 +112,7 @@ def test_requests_are_logged_without_their_queries(serve, caplog):
     caplog.set_level("DEBUG", "podtug.requests")
     tokens = serve()
     outcome(serve(f"https://{tokens.host}/token"), RIGHT)
-    assert caplog.messages[1] == f'https://{tokens.host} "GET /token" 200'
+    assert caplog.messages[1].startswith(f"GET https://{tokens.host}/token 200 in ")
 
 
 def test_a_head_with_no_digest_is_checked_by_a_get(serve):

@@ -81,7 +81,7 @@ def test_it_reads_a_cluster_with_only_its_own_dependencies(from_wheel, lab):
     lab.apply(in_namespace("installed", [app(replicas=0)]))
     done = lab.run(from_wheel.home / "venv/bin/podtug", "explain", "-n", "installed", "-v")
     assert done.returncode == 0
-    assert "GET /api/v1/namespaces/installed/pods" in done.stderr
+    assert "/api/v1/namespaces/installed/pods 200 in " in done.stderr
 
 
 @pytest.mark.parametrize("shell", HOOKS)

@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -91,6 +92,11 @@ def main() -> NoReturn:
     except BrokenPipeError:
         silence(sys.stdout)
         status = 128 + signal.SIGPIPE
+    except Exception as error:
+        if os.environ.get("PODTUG_DEBUG"):
+            raise
+        tell(f"podtug: {_own_fault(error)}")
+        status = _BAD_CALL
     sys.exit(status or 0)
 
 
@@ -103,6 +109,19 @@ def _run() -> int | None:
     with podtug.make_context(_program_name(), sys.argv[1:]) as call:
         status: int | None = podtug.invoke(call)
     return status
+
+
+def _own_fault(error: Exception) -> str:
+    """Where it was, and not its text, which may quote a secret."""
+    if isinstance(error, MemoryError):
+        return "out of memory. Give it a part of the input, or one namespace"
+    import traceback
+
+    package = Path(__file__).parents[1]
+    frames = (each for each in traceback.extract_tb(error.__traceback__) if Path(each.filename).is_relative_to(package))
+    *_, last = frames
+    where = f"{Path(last.filename).relative_to(package)}:{last.lineno}"
+    return f"internal error: {type(error).__name__} at {where}. This is a bug; PODTUG_DEBUG=1 shows the traceback."
 
 
 def _fill_closed_streams() -> None:

@@ -40,12 +40,12 @@ def causes(cause_id: str | None, output: str) -> None:
 
 def _choose(cause_id: str | None) -> list["Cause"]:
     from podtug.diagnose.causes import CAUSES
-    from podtug.diagnose.words import nearest
+    from podtug.diagnose.words import listing, nearest
 
     if cause_id is None:
         return sorted(CAUSES.values(), key=lambda cause: (cause.stage or 99, cause.id))
     if cause_id not in CAUSES:
-        near = nearest(cause_id, CAUSES)
+        near = nearest(cause_id, CAUSES) or listing((each for each in CAUSES if cause_id.lower() in each), last="or")
         hint = f"Did you mean {near}?" if near else "`podtug causes` lists them."
         raise InputError(f"there is no cause {cause_id}. {hint}")
     return [CAUSES[cause_id]]

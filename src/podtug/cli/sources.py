@@ -1,5 +1,7 @@
 """What the flags say to look at, and the reading that they ask for."""
 
+import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -113,6 +115,8 @@ def _parse_target(words: tuple[str, ...]) -> tuple[str, str]:
     kind = kind_of(type_)
     if kind not in ("Pod", *WORKLOAD_KINDS) or "/" in name:
         hint = "" if name else f" For a pod, write pod/{type_}; for a file, -f {type_}."
+        if os.path.lexists(words[0]) and name:
+            hint = f" To read it as a file, write -f {shlex.quote(words[0])}."
         raise click.UsageError(f"{' '.join(words)} is not one TYPE/NAME. TYPE is {either(TYPES)}.{hint}")
     return kind, name
 

@@ -12,18 +12,16 @@ def trace_requests(call: click.Context, _: click.Parameter, wanted: bool) -> Non
     if not wanted or call.resilient_parsing:
         return
     import logging
-    import re
 
+    from podtug.clients.trace import REQUESTS
     from podtug.runtime.logs import log
 
     class Trace(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            line = re.sub(r"\?\S*", "", record.getMessage())  # a query is long, and may hold a token
             if call.command.name in _SERVICES:
-                log("info", line)
+                log("info", record.getMessage())
             else:
-                tell(line)
+                tell(record.getMessage())
 
-    for name in ("urllib3.connectionpool", "podtug.requests"):
-        logging.getLogger(name).setLevel(logging.DEBUG)
-        logging.getLogger(name).addHandler(Trace())
+    REQUESTS.setLevel(logging.DEBUG)
+    REQUESTS.addHandler(Trace())

@@ -1,7 +1,6 @@
 """HTTPS to hosts that an image name chose, and that therefore deserve no trust."""
 
 import ipaddress
-import logging
 import os
 import socket
 import ssl
@@ -15,11 +14,11 @@ import httpx
 
 from podtug.clients.pauses import pause_before_retry
 from podtug.clients.proxies import environment_proxy
+from podtug.clients.trace import trace
 from podtug.errors import InputError
 
 Trouble = Literal["dns", "unreachable", "untrusted", "plain-http", "error", "withheld"]
 
-_REQUESTS = logging.getLogger("podtug.requests")  # httpx logs nothing for a bare transport
 _MOST_REDIRECTS = 5
 _RETRIES = 2
 _LONGEST_PAUSE = 5  # a limit that lasts longer is a finding
@@ -99,8 +98,9 @@ class Https:
             for _ in range(_MOST_REDIRECTS + 1):
                 server = server_of(url)
                 own = {"Authorization": authorizations[server]} if server in authorizations else {}
+                started = monotonic()
                 reply = self._patiently(method, url, {"Accept": accept, **own}, form)
-                _REQUESTS.debug('https://%s "%s %s" %d', server, method, url.path, reply.status)
+                trace(method, f"https://{server}{url.path}", reply.status, started)
                 if reply.status not in _REDIRECTS or "location" not in reply.headers:
                     return reply
                 url = url.join(reply.headers["location"])

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Generator, Mapping
 from http.client import BadStatusLine
 from importlib.util import find_spec
-from time import sleep, time
+from time import monotonic, sleep, time
 from typing import Any, NamedTuple
 from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
@@ -20,6 +20,7 @@ from podtug.clients.kubeconfig import Context
 from podtug.clients.pauses import SAFE_METHODS, http_date, pause_before_retry
 from podtug.clients.proxies import environment_proxy, is_loopback
 from podtug.clients.tls import authority_of, present, trusting
+from podtug.clients.trace import trace
 
 _CONNECTIONS = 32  # that are kept for reuse
 _RETRIES = 5
@@ -149,6 +150,7 @@ class Transport:
     def _exchange(self, request: _Request, resend: bool) -> urllib3.BaseHTTPResponse:
         method, url, headers, body, idle = request
         timeout = urllib3.Timeout(connect=self._timeout, read=idle or self._timeout)
+        started = monotonic()
         try:
             response = self._pool.request(
                 method, url, body=body, headers=headers, redirect=False, timeout=timeout, preload_content=idle is None
@@ -159,6 +161,7 @@ class Transport:
             if resend and isinstance(error, urllib3.exceptions.ProtocolError):
                 return self._exchange(request, resend=False)
             raise self._unreachable(error, idle) from None
+        trace(method, url, response.status, started)
         self.clock = http_date(response.headers.get("Date")) or self.clock
         return response
 
