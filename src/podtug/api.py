@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from podtug.model.message import rfc3339
 from podtug.model.report import Report
 from podtug.model.snapshot import Snapshot
 
@@ -27,6 +30,8 @@ def explain(snapshots: Sequence[Snapshot], *, probe: bool = False) -> Report:
     from podtug.report.redact import safe_report
 
     report = combine([(each.cluster, diagnose(each, _probing if probe else None)) for each in snapshots])
+    if taken_at := max(each.taken_at or 0 for each in snapshots):
+        report = replace(report, taken_at=rfc3339(taken_at))
     return safe_report(report, secret_values(snapshots))
 
 

@@ -52,9 +52,13 @@ class Message(Part):
 
     def as_evidence(self, quote: str, offset: int = 0) -> Evidence:
         when = self.last_seen
-        moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(when)) if when and when > 0 else None
+        moment = rfc3339(when) if when and when > 0 else None
         age = None if when is None or when > 0 else round(-when)
         return Evidence(source=self.where(offset), text=quote, count=self.count, last_seen=moment, age=age)
 
     def where(self, offset: int = 0) -> str:
         return f"{self.source}:{self.line + bisect_right(self.breaks, offset)}" if self.line else self.source
+
+
+def rfc3339(when: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(when))

@@ -120,6 +120,7 @@ class Report(Struct, frozen=True, kw_only=True):
     fail_on: FailOn = "blocking"
     partial: bool = False  # so much went unread that the verdict would be unknown if nothing blocked
     events: tuple[Event, ...] = ()  # from `explain`: by workload, the latest of its controllers and a pod, oldest first
+    taken_at: str | None = None  # from `explain`: when the cluster was read, or a dump's newest time. RFC 3339
 
     def fails(self, finding: Finding) -> bool:
         return finding.impact in ("blocking", self.fail_on)
