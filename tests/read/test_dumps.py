@@ -16,8 +16,8 @@ from podtug.model.pod import Pod
 from podtug.model.secret import Secret
 from podtug.model.snapshot import Gap
 from podtug.read.dumps import allowance
-from podtug.read.events import epoch_seconds
 from podtug.read.files import read_sources
+from podtug.semantics.health import seconds
 from tests.read.dump_files import (
     LATER,
     as_json,
@@ -70,7 +70,7 @@ def pipe_in(monkeypatch, data):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_kubectl_output_is_read_as_objects(tmp_path, form, encoding):
     snapshot = read_text(tmp_path, form(bare_list(CRASHING, pod("web"))).replace("\n", "\r\n").encode(encoding))
-    assert (snapshot.basis, snapshot.taken_at) == ("objects", epoch_seconds(LATER))
+    assert (snapshot.basis, snapshot.taken_at) == ("objects", seconds(LATER))
     assert [name for _, name in blocking(snapshot)] == ["api"]
 
 

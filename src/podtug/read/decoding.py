@@ -42,11 +42,18 @@ def read_standard_input(largest: int) -> str:
 
 
 def decode(data: bytes, name: str) -> str:
-    text = data.decode(detect_encoding(data), _AS_WINDOWS)
+    text = data.decode(encoding_of(data), _AS_WINDOWS)
     sample = text[:_SAMPLE]
     if sum(map(sample.count, _CONTROLS)) * 50 > len(sample):
         raise InputError(f"{name} is binary, not text. podtug reads UTF-8, and UTF-16 with its byte order mark.")
     return text
+
+
+def encoding_of(data: bytes) -> str:
+    encoding = detect_encoding(data)
+    # Without a byte order mark, it takes any zero byte for wide text. Such text begins with ASCII; binary does not.
+    is_guess = encoding.endswith(("le", "be"))
+    return "utf-8" if is_guess and not data[:4].decode(encoding, "replace").isascii() else encoding
 
 
 def _text_of(data: bytes, name: str, largest: int) -> str:

@@ -1,12 +1,12 @@
 """Event objects, of either API, as Messages."""
 
-from datetime import UTC, datetime
 
 from msgspec import field
 
 from podtug.model.message import Message, Ref
 from podtug.model.meta import Object, Part
 from podtug.model.snapshot import Snapshot
+from podtug.semantics.health import seconds
 
 
 class Involved(Part):
@@ -79,14 +79,6 @@ def to_message(event: Event) -> Message:
         reason=event.reason,
         reporter=reporter or event.reporting_component or event.reporting_controller,
         count=series.count or event.count or event.deprecated_count or 1,
-        first_seen=epoch_seconds(first or event.metadata.creation_timestamp),
-        last_seen=epoch_seconds(last or event.metadata.creation_timestamp),
+        first_seen=seconds(first or event.metadata.creation_timestamp),
+        last_seen=seconds(last or event.metadata.creation_timestamp),
     )
-
-
-def epoch_seconds(timestamp: str | None) -> float | None:
-    try:
-        moment = datetime.fromisoformat(timestamp or "")
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

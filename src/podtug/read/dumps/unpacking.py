@@ -8,11 +8,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from json import detect_encoding
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
 from podtug.errors import InputError
+from podtug.read.decoding import encoding_of
 from podtug.read.dumps.allowance import (
     DEEPEST_ARCHIVE,
     DEEPEST_FOLDER,
@@ -189,9 +189,7 @@ def _of_entry(archive: str, path: str, stream: IO[bytes], allowance: Allowance, 
 
 
 def _as_utf8(cursor: Cursor) -> Cursor:
-    encoding = detect_encoding(head := cursor.peek(4))
-    # Without a byte order mark, it takes any zero byte for wide text. A dump begins with ASCII; a binary file does not.
-    if encoding == "utf-8" or (encoding.endswith(("le", "be")) and not head.decode(encoding, "replace").isascii()):
+    if (encoding := encoding_of(cursor.peek(4))) == "utf-8":
         return cursor
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     return Cursor(lambda size: decoder.decode(cursor.read(size)).encode(), cursor.name)
