@@ -102,7 +102,7 @@ def test_a_log_is_left_out_when_a_secret_in_its_environment_cannot_be_blanked():
     snapshot = logged(cluster(crashed(env=["db"])), "fatal: cannot use Zebra-marker")
     report = explain([snapshot])
     assert "Zebra" not in repr(report)
-    assert report.unseen[0].what == "the logs of shop/pod/api"
+    assert report.unseen[0].what == "the logs and last words of shop/pod/api"
 
 
 def test_a_secret_that_was_made_this_very_second_has_not_been_tried_yet():

@@ -9,7 +9,19 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.e2e.faults import PRIVATE_APP, PUBLIC, PUBLIC_APP, app, in_namespace, obj, pod, pod_spec, secret, shell
+from tests.e2e.faults import (
+    PRIVATE_APP,
+    PUBLIC,
+    PUBLIC_APP,
+    app,
+    container,
+    in_namespace,
+    obj,
+    pod,
+    pod_spec,
+    secret,
+    shell,
+)
 from tests.e2e.lab import PODTUG, SCRIPT
 
 GATED = {"schedulingGates": [{"name": "test"}]}
@@ -114,6 +126,31 @@ def a_job_ends_as_its_controller_says(ci):
     assert (status, causes, "BackoffLimitExceeded" in summary) == (1, {"app-crash"}, True)
     assert ci.wait("job/bad", "1h", "--ignore", "app-crash")[0] == 1
     assert ci.wait("job/good")[0] == 0
+
+
+@story
+def a_job_fails_though_its_pods_are_gone(ci):
+    template = {"spec": pod_spec(restartPolicy="Never", **GATED)}
+    ci.apply(obj("Job", "late", "batch/v1", spec={"activeDeadlineSeconds": 1, "template": template}))
+    assert ci.wait("job/late")[:2] == (1, {"unexplained"})
+    assert ci.lab.report("explain", "-n", ci.namespace)["verdict"] == "blocked"
+
+
+@story
+def an_overdue_rollout_quotes_the_init_container_that_holds_it_up(ci):
+    waits = app(initContainers=[container("setup", **shell("echo waiting for db; exec /bin/busybox sleep 9999"))])
+    waits["spec"]["progressDeadlineSeconds"] = 3
+    ci.apply(waits)
+    ci.lab.eventually(lambda: "log ends: waiting for db" in str(ci.lab.report("explain", "-n", ci.namespace)), 120, 3)
+
+
+@story
+def a_pod_that_fails_its_liveness_probe_is_not_ready(ci):
+    probe = {"tcpSocket": {"port": 1}, "periodSeconds": 5, "failureThreshold": 1000}
+    ci.apply(app(container={"livenessProbe": probe}))
+    ci.lab.eventually(lambda: "Liveness" in str(ci.lab.get("events", "-n", ci.namespace)), 180, 3)
+    status, _, summary = ci.wait("deployment/app", "2s")
+    assert (status, "liveness probe is failing" in summary) == (3, True)
 
 
 @story

@@ -10,6 +10,7 @@ from podtug.cli.output import tell
 from podtug.cli.sources import Sources
 from podtug.cli.verdict import Reporting, report_options
 from podtug.model.report import Report
+from podtug.model.snapshot import Snapshot
 
 
 @click.command(short_help="Why is this not running?")
@@ -33,21 +34,29 @@ def explain(probe: bool, wait: float | None, reporting: Reporting, **flags: Any)
       podtug explain -f must-gather.tar.gz
       kubectl describe pod web-0 | podtug explain -f -
     """
-    from podtug import api
-
     sources = Sources(**flags)
     if wait:
         report = _follow(sources, wait, probe, reporting)
         # They have been applied. Applied to the verdict of the wait, they could turn "not ready" into 0.
         return replace(reporting, exceptions=[]).finish(report, sources.kubeconfig)
     snapshots = sources.read(thin=True)
-    report = api.explain(snapshots, probe=probe)
+    report = _diagnose(snapshots, probe, is_live=not sources.paths)
     partial = any(each.cut_short or not (each.is_anything_seen or each.basis == "paste") for each in snapshots)
     return reporting.finish(replace(report, partial=partial or report.verdict == "unknown"), sources.kubeconfig)
 
 
-def _follow(sources: Sources, wait: float, probe: bool, reporting: Reporting) -> Report:
+def _diagnose(snapshots: list[Snapshot], probe: bool, *, is_live: bool) -> Report:
     from podtug import api
+
+    report = api.explain(snapshots, probe=probe)
+    if not (is_live and report.findings):
+        return report
+    from podtug.repair.offers import with_offers
+
+    return with_offers(report, snapshots)
+
+
+def _follow(sources: Sources, wait: float, probe: bool, reporting: Reporting) -> Report:
     from podtug.gate.rollout import glance
     from podtug.gate.waiting import Follower
 
@@ -68,5 +77,5 @@ def _follow(sources: Sources, wait: float, probe: bool, reporting: Reporting) ->
             say=tell,
             exceptions=reporting.exceptions,
         ).follow(wait)
-    diagnosis = api.explain([ending.snapshot], probe=probe) if ending.snapshot else None
-    return ending.conclude(diagnosis, reporting.exceptions)
+    diagnosis = _diagnose([ending.snapshot], probe, is_live=True) if ending.snapshot else None
+    return ending.conclude(focus, diagnosis, reporting.exceptions)

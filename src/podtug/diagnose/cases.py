@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from podtug.diagnose.adoption import adopt
 from podtug.diagnose.case import NOBODY, Case
+from podtug.diagnose.runs import is_outrun
 from podtug.diagnose.scene import Scene
 from podtug.diagnose.standing import sort_facts
 from podtug.diagnose.statuses import status_facts
@@ -18,7 +19,7 @@ from podtug.model.node import Node
 from podtug.model.pod import Pod
 from podtug.model.snapshot import Gap, Snapshot
 from podtug.model.workload import WORKLOAD_KINDS, Workload
-from podtug.semantics.health import is_well, job_outcome, lacks_pods
+from podtug.semantics.health import giving_up, is_well, job_outcome, lacks_pods, suits_no_node
 
 # A program says these of itself, whichever pod its log line mentions.
 _OF_THE_SPEAKER = (*OF_ITS_CLIENT, Crashed)
@@ -103,10 +104,11 @@ def _from_objects(scene: Scene) -> Iterator[Case]:
         if has_jobs and not pod.finished and (owner := pod.controller) and owner.kind == "Job":
             jobs_at_work.add(Ref("Job", pod.namespace, owner.name))
         is_quiet = pod.metadata.name not in warned_names and not _has_restarted(pod)
-        if not (is_quiet and is_well(pod, now)) and not _is_history(snapshot, pod):
+        if not (is_quiet and is_well(pod, now)) and not _is_history(scene, pod):
             yield opened(pod)
     for workload in snapshot.all(Workload, *WORKLOAD_KINDS):
-        if lacks_pods(workload) and not workload.metadata.deletion_timestamp and ref_of(workload) not in jobs_at_work:
+        is_short = lacks_pods(workload) and ref_of(workload) not in jobs_at_work
+        if (is_short or _is_at_a_dead_end(scene, workload)) and not workload.metadata.deletion_timestamp:
             yield opened(workload)
     for about, messages in said.items():
         about = about or NOBODY
@@ -141,7 +143,7 @@ def _file(case: Case, messages: list[Message]) -> None:
             case.unread.append(message)
 
 
-def _is_history(snapshot: Snapshot, pod: Pod) -> bool:
+def _is_history(scene: Scene, pod: Pod) -> bool:
     """Whether nothing waits for this pod any more."""
     owner = pod.controller
     if pod.metadata.deletion_timestamp or pod.status.phase == "Succeeded":
@@ -150,16 +152,16 @@ def _is_history(snapshot: Snapshot, pod: Pod) -> bool:
         return False
     if owner.kind != "Job":
         return owner.kind in WORKLOAD_KINDS  # it has been replaced
-    job = snapshot.find(Workload, pod.namespace, owner.name, "Job")
+    job = scene.snapshot.find(Workload, pod.namespace, owner.name, "Job")
     if not isinstance(job, Workload):
         return False
     is_retrying = job.status.ready > 0 and job_outcome(job) is None
-    return is_retrying or job_outcome(job) == "Complete" or _has_later_run(snapshot, job)
+    return is_retrying or job_outcome(job) == "Complete" or is_outrun(scene, job)
 
 
-def _has_later_run(snapshot: Snapshot, job: Workload) -> bool:
-    born = job.metadata.creation_timestamp or ""
-    return job.controller is not None and any(
-        other.controller == job.controller and (other.metadata.creation_timestamp or "") > born and job_outcome(other)
-        for other in snapshot.all(Workload, "Job")
-    )
+def _is_at_a_dead_end(scene: Scene, workload: Workload) -> bool:
+    """Whether its own status shows a fault, which no pod may be there to show."""
+    if giving_up(workload):
+        return workload.kind != "Job" or not is_outrun(scene, workload)
+    # Providers ship a DaemonSet for each kind of node that a cluster might have.
+    return suits_no_node(workload) and (workload.namespace != "kube-system" or bool(scene.snapshot.focus.name))

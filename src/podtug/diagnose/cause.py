@@ -53,6 +53,7 @@ class Draft(Struct):
     caused_by: str | None = None
     nodes: tuple[NodeVerdict, ...] = ()
     unseen: Unseen | None = None
+    is_mended: bool = False  # the cause is known to be gone, and only the next try is awaited
     guess: bool = False  # it rests on a status word alone, so that any real finding about the pod replaces it
 
     def lacking(self, what: str, why: str, command: str | None) -> "Draft":

@@ -110,10 +110,20 @@ def _summary(snapshot: Snapshot, verdict: str, findings: tuple[Finding, ...], po
         return sentences("" if verdict == "blocked" else "Nothing shown here stops a pod", found)
     total = len(pods) + snapshot.left_out_in_focus
     well = total - sum(not is_well(pod, snapshot.taken_at) for pod in pods)
-    scope = _scope(snapshot.focus)
-    looked = f"{well:,} of {counted(total, 'pod')}{scope} ready or completed" if pods else f"No pods{scope}"
+    done = sum(pod.status.phase == "Succeeded" for pod in pods)
+    state = "completed" if done == total else "ready or completed" if done else "ready"
+    count = f"{well:,} of {counted(total, 'pod')} {state}" if pods else "no pods"
+    looked = f"{_heading(snapshot.focus)}: {count}"
     calm = "Nothing blocks" if well == total else "Nothing blocks the rest, which are starting, ending or replaced"
     return sentences(looked, "" if verdict == "blocked" else calm, found)
+
+
+def _heading(focus: Focus) -> str:
+    if focus.name:
+        place = f"{focus.kind} {focus.name}" + (f" in {focus.namespace}" if focus.namespace else "")
+    else:
+        place = f"Namespace {focus.namespace}" if focus.namespace else "In all"
+    return f"{place}, with {focus.selector}" if focus.selector else place
 
 
 def _scope(focus: Focus) -> str:

@@ -1,11 +1,13 @@
 """What rules need to know beyond their own case. Each answer is worked out once."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import TypeVar, cast
 
 from podtug.diagnose.case import Case
 from podtug.messages.facts import ApiDeprecated, Fact, Version
+from podtug.model.message import Message, Ref
 from podtug.model.node import Node
 from podtug.model.snapshot import Snapshot
 from podtug.semantics.versions import Minor, parse_minor
@@ -28,6 +30,15 @@ class Scene:
     def facts(self, type_: type[F]) -> list[F]:
         """The standing facts of every case."""
         return self.once(type_, lambda: [fact for case in self.cases for fact in case.of(type_)])
+
+    @cached_property
+    def logs(self) -> dict[tuple[Ref | None, str, int], list[Message]]:
+        """The lines of each log in their order: by pod, container and, in a paste, block."""
+        lines = defaultdict(list)
+        for each in self.snapshot.messages:
+            if each.channel == "log":
+                lines[each.about, each.container, each.block].append(each)
+        return lines
 
     @cached_property
     def server(self) -> Minor | None:

@@ -6,7 +6,9 @@ from msgspec import Struct
 
 from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Draft
-from podtug.messages.facts import Exited, PullFailed, Stage
+from podtug.diagnose.causes import CAUSES
+from podtug.diagnose.causes.containers import failing_liveness
+from podtug.messages.facts import Exited, PullFailed, Refused, Stage
 from podtug.model.pod import Pod
 from podtug.model.workload import Workload
 
@@ -37,7 +39,8 @@ class Suspect(Struct, frozen=True):
 
     cause: str
     grace: float | None  # the seconds that it must last to be certain; None if time proves nothing
-    last_try: float | None = None  # set if it is the registry's last answer, which may have changed since
+    last_try: float | None = None  # set if it is a registry's or a policy's last answer, which may have changed since
+    is_mended: bool = False
 
     def is_certain(self, first: "Suspect", lasted: float) -> bool:
         """`first` is the same fault as it was seen `lasted` seconds ago."""
@@ -46,8 +49,11 @@ class Suspect(Struct, frozen=True):
 
     @property
     def why_wait(self) -> str:
+        if self.is_mended:
+            return "it has been mended, and the next try is awaited"
         if self.last_try is not None:
-            return "waiting for the kubelet to pull again"
+            is_refusal = CAUSES[self.cause].stage == Stage.ADMIT
+            return "waiting for the controller to try again" if is_refusal else "waiting for the kubelet to pull again"
         return "it may yet pass" if self.grace is None else f"it has {self.grace:.0f}s to pass"
 
 
@@ -61,7 +67,7 @@ def _suspects(cases: list[Case]) -> Iterator[Suspect]:
     current = [case for case in cases if not _is_outgoing(case)]
     for case in current:
         for draft in filter(_blocks, case.drafts):
-            yield Suspect(draft.cause.id, _grace(case, draft), _last_try(case, draft))
+            yield Suspect(draft.cause.id, _grace(case, draft), _last_try(case, draft), draft.is_mended)
     # A StatefulSet waits for ever for an old pod that is not ready, even if the new template would mend it.
     if not any(case.pod and not case.well for case in current):
         for case in (each for each in cases if each.owner.kind == "StatefulSet" and _is_outgoing(each)):
@@ -70,13 +76,19 @@ def _suspects(cases: list[Case]) -> Iterator[Suspect]:
                 yield Suspect(draft.cause.id, None if grace is None else max(grace, _MOMENT))
 
 
+def is_doomed(cases: list[Case]) -> bool:
+    """Whether a pod of the new revision is ready only until its liveness probe has failed often enough."""
+    failures = (failing_liveness(case) for case in cases if not _is_outgoing(case))
+    return any(each and not each.errored for each in failures)
+
+
 def _blocks(draft: Draft) -> bool:
     return draft.impact == "blocking" and draft.cause.id != "events-repeating"
 
 
 def _grace(case: Case, draft: Draft) -> float | None:
     cause, pod = draft.cause, case.pod
-    if draft.confidence == "possible" or cause.id in _ARE_WAITS:
+    if draft.is_mended or draft.confidence == "possible" or cause.id in _ARE_WAITS:
         return None
     if cause.id in _FINAL and draft.confidence == "confirmed":
         return 0
@@ -91,6 +103,9 @@ def _grace(case: Case, draft: Draft) -> float | None:
 
 
 def _last_try(case: Case, draft: Draft) -> float | None:
+    # Whether a ServiceAccount is there now has been looked up. What a quota or a policy would say now has not.
+    if draft.cause.id != "serviceaccount-missing" and (refusals := case.of(Refused)):
+        return max(fact.message.last_seen or 0 for fact in refusals)
     if not draft.cause.id.startswith(("registry-", "image-not-found", "credential-provider")):
         return None
     return max((fact.message.last_seen or 0 for fact in case.of(PullFailed)), default=0)

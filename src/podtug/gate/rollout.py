@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from podtug.clients import Cluster
 from podtug.clients.resources import RESOURCES, named
@@ -13,12 +14,13 @@ from podtug.diagnose.words import counted
 from podtug.model.meta import Condition, LabelSelector, Object, Part, condition
 from podtug.model.pod import ContainerStatus, Pod
 from podtug.model.snapshot import Focus
-from podtug.semantics.health import age, is_well, run_time
+from podtug.semantics.health import age, is_well, run_time, running_init_container, seconds
 from podtug.semantics.selectors import selector_text
 
 T = TypeVar("T", bound=Object)
 
 _LONG_RUN = 60  # seconds; a container that has run for so long is not crashing as it starts
+_SOON = 30  # seconds after turning ready within which a liveness probe's first try is worth waiting for
 
 
 class _RollingUpdate(Part):
@@ -68,6 +70,7 @@ class Glance(Struct, frozen=True, kw_only=True):
     revision: tuple[str, int] = ("", 0)  # what was learnt of another one no longer holds
     pods: tuple[Pod, ...] = ()
     is_settled: bool = False  # ready, and too long so to be a crash loop's good moment
+    is_unprobed: bool = False  # a liveness probe is about to have its first try
     is_refused: bool = False  # its controller cannot make pods
     is_overdue: bool = False  # a Deployment's progressDeadlineSeconds has passed
 
@@ -132,15 +135,16 @@ def _of_pod(pod: Pod, now: float | None) -> Glance:
     if pod.status.phase == "Succeeded":
         return Glance(state="ready", words="has completed", revision=revision, is_settled=True)
     if _is_up(pod, now):
-        return Glance(state="ready", words="is ready", revision=revision, pods=(pod,), is_settled=_is_settled(pod, now))
-    status = _word(pod).replace("not ready", "Running")
-    return Glance(state="underway", words=f"is not ready ({status})", revision=revision, pods=(pod,))
+        ready = Glance(state="ready", words="is ready", revision=revision, pods=(pod,))
+        return replace(ready, is_settled=_is_settled(pod, now), is_unprobed=_is_unprobed(pod, now))
+    return Glance(state="underway", words=f"is not ready ({_hold_up(pod)})", revision=revision, pods=(pod,))
 
 
 def _of_workload(kind: str, workload: _Controller, pods: tuple[Pod, ...], now: float | None) -> Glance:
     status = workload.status
-    unready = Counter(_word(pod) for pod in pods if not _is_up(pod, now))
-    state, words = _job_state(workload) if kind == "Job" else _rollout_state(kind, workload, bool(unready))
+    unready = Counter(_hold_up(pod) for pod in pods if not _is_up(pod, now))
+    up = len(pods) - unready.total() if unready else None
+    state, words = _job_state(workload) if kind == "Job" else _rollout_state(kind, workload, up)
     if state == "underway" and unready:
         words += f" ({', '.join(f'{count} {word}' for word, count in sorted(unready.items()))})"
     progressing = condition(status.conditions, "Progressing")
@@ -150,6 +154,7 @@ def _of_workload(kind: str, workload: _Controller, pods: tuple[Pod, ...], now: f
         revision=(workload.metadata.uid, workload.metadata.generation),
         pods=pods,
         is_settled=kind == "Job" or all(_is_settled(pod, now) for pod in pods),
+        is_unprobed=kind != "Job" and any(_is_unprobed(pod, now) for pod in pods),
         is_refused=_holds(status, "ReplicaFailure") is not None,
         is_overdue=progressing is not None and progressing.reason == "ProgressDeadlineExceeded",
     )
@@ -168,8 +173,9 @@ def _job_state(job: _Controller) -> tuple[Literal["underway", "ready", "failed"]
 
 
 def _rollout_state(
-    kind: str, workload: _Controller, has_unready_pods: bool
+    kind: str, workload: _Controller, up: int | None
 ) -> tuple[Literal["unobserved", "underway", "ready"], str]:
+    """`up` is given if not all pods are. The controller's count lags, and takes in those that have just restarted."""
     spec, status = workload.spec, workload.status
     if status.observed_generation < workload.metadata.generation:
         return "unobserved", "has a change that its controller has not seen yet"
@@ -187,10 +193,10 @@ def _rollout_state(
         if held and updated < wanted
         else ""
     )
-    if updated >= wanted - held and there == ready == wanted and not has_unready_pods:
+    if updated >= wanted - held and there == ready == wanted and up is None:
         return "ready", f"is rolled out and ready{kept}" if wanted else "wants no pods, and has none"
     old = f", {there - updated} old" if there > updated else ""
-    words = f"is at {updated}/{wanted} updated, {ready}/{wanted} ready{old}"
+    words = f"is at {updated}/{wanted} updated, {ready if up is None else min(ready, up)}/{wanted} ready{old}"
     if spec.paused and updated < max(wanted, there):
         return "underway", f"is paused until `kubectl rollout resume`, and {words}"
     if spec.update_strategy.type == "OnDelete" and updated < there:
@@ -220,10 +226,35 @@ def _is_settled(pod: Pod, now: float | None) -> bool:
     return all((age(each, now) or 0) > _LONG_RUN for each in starts)
 
 
+def _is_unprobed(pod: Pod, now: float | None) -> bool:
+    ready = condition(pod.status.conditions, "Ready")
+    ready_at = seconds(ready.last_transition_time) if ready else None
+    if now is None or ready_at is None or now - ready_at > _SOON:
+        return False
+    starts = {each.name: seconds(it.started_at) for each in pod.status.all_containers if (it := each.state.running)}
+    for container in pod.spec.all_containers:
+        if (probe := container.liveness_probe) and (started := starts.get(container.name)):
+            allowed = max(started + probe.initial_delay_seconds, ready_at if container.startup_probe else 0)
+            # Times are in whole seconds.
+            if now <= allowed + probe.period_seconds + probe.timeout_seconds + 1 <= ready_at + _SOON:
+                return True
+    return False
+
+
+def _hold_up(pod: Pod) -> str:
+    if running_init_container(pod):
+        return "in an init container"
+    if (word := _word(pod)) != "Running":
+        return word
+    return (
+        "just restarted" if all(each.ready for each in pod.status.container_statuses) and restarts(pod) else "Running"
+    )
+
+
 def _word(pod: Pod) -> str:
     word = status_word(pod)
     # The kubelet puts some whole errors where the reason belongs.
-    return "not ready" if word == "Running" else word if word.isalpha() else "Error"
+    return word if word.isalpha() else "Error"
 
 
 def _trouble(pod: Pod) -> str:
@@ -231,4 +262,4 @@ def _trouble(pod: Pod) -> str:
     if scheduled and scheduled.status == "False":
         return scheduled.reason
     word = _word(pod)
-    return "" if word in ("Pending", "ContainerCreating", "PodInitializing", "not ready") else word
+    return "" if word in ("Pending", "ContainerCreating", "PodInitializing", "Running") else word

@@ -10,23 +10,26 @@ from msgspec.structs import replace
 
 from podtug.clients.errors import ApiError, Unreachable
 from podtug.diagnose import examine
+from podtug.diagnose.commands import kubectl
 from podtug.diagnose.ranking import write_report
 from podtug.diagnose.words import listing, sentences
 from podtug.errors import InputError
-from podtug.gate.certainty import Suspect, suspects
+from podtug.gate.certainty import Suspect, is_doomed, suspects
 from podtug.gate.exceptions import Rule, apply_exceptions
 from podtug.gate.rollout import Glance
-from podtug.model.report import Report
+from podtug.model.report import Finding, Remedy, Report, Subject
 from podtug.model.snapshot import Focus, Snapshot
-from podtug.report.redact import safe_text
+from podtug.report.redact import safe_report, safe_text
 
 # All in seconds.
 _STEADY = 5  # a container that crashes at once is Ready for a moment
 _COMEBACK = 10  # `kubectl replace --force` deletes before it creates
 _REFUSALS = 30  # a server that is starting refuses everyone, until it has loaded their rights
 _HEARTBEAT = 60  # some pipelines end a step that is silent
-_SOONEST_READ, _LATEST_READ = 3, 60
+_SOONEST_READ, _USUAL_READ, _LATEST_READ = 3, 10, 60
 _PODS_A_SECOND = 50
+
+_DOOMED = ", but a liveness probe is failing"
 
 
 class Ending(Struct, frozen=True):
@@ -34,7 +37,7 @@ class Ending(Struct, frozen=True):
     sentence: str
     snapshot: Snapshot | None  # None if the workload is gone
 
-    def conclude(self, diagnosis: Report | None, exceptions: Sequence[Rule]) -> Report:
+    def conclude(self, focus: Focus, diagnosis: Report | None, exceptions: Sequence[Rule]) -> Report:
         """The diagnosis of `snapshot`, with a verdict that is clear only if the workload is ready."""
         report = apply_exceptions(diagnosis or Report(verdict="clear", summary=""), exceptions, date.today())
         sentence = safe_text(self.sentence)
@@ -42,9 +45,27 @@ class Ending(Struct, frozen=True):
             return replace(report, summary=sentences(sentence, report.summary))
         if report.ignored:
             sentence = sentences(sentence, "An exception does not make it ready")
-        if self.result == "failed":
-            return replace(report, verdict="blocked", summary=sentences(sentence))
-        return replace(report, verdict="unknown", summary=sentences(sentence), partial=True)
+        if self.result == "untold":
+            return replace(report, verdict="unknown", summary=sentences(sentence), partial=True)
+        # A CI system shows findings, so a failure needs one even if exceptions cover all that there are.
+        if diagnosis and diagnosis.verdict == "blocked":
+            return replace(diagnosis, summary=sentences(sentence))
+        own = self._as_report(focus).findings
+        return replace(report, verdict="blocked", summary=sentences(sentence), findings=own + report.findings)
+
+    def _as_report(self, focus: Focus) -> Report:
+        cluster = self.snapshot.cluster if self.snapshot else None
+        show = kubectl("describe {} {}", focus.kind.lower(), focus.name, namespace=focus.namespace, context=cluster)
+        finding = Finding(
+            cause="unexplained",
+            impact="blocking",
+            confidence="possible",
+            subject=Subject(cluster=cluster, namespace=focus.namespace, kind=focus.kind, name=focus.name),
+            summary=sentences(self.sentence, "Nothing that is left shows why"),
+            remedy=Remedy(summary="Read its status and events.", commands=(show,) if show else ()),
+        )
+        secrets = self.snapshot.secret_values if self.snapshot else set()
+        return safe_report(Report(verdict="blocked", summary="", findings=(finding,)), secrets)
 
 
 class Follower:
@@ -95,6 +116,7 @@ class Follower:
         self._troubles: frozenset[tuple[str, int]] = frozenset()
         self._last_read = self._began = self._elapsed
         self._last_with_faults: Snapshot | None = None
+        self._last_doomed: float | None = None
 
     def _judge(self, seen: Glance, overtime: float) -> Ending | None:
         if seen.revision != self._revision:
@@ -106,22 +128,35 @@ class Follower:
         self._was_on_time |= not seen.is_overdue
         now = f"{self._name} {seen.words}"
         if seen.state == "ready":
-            if seen.is_settled or lasted >= _STEADY:
-                snapshot = self._read_if_there()
-                if seen.is_settled or self._glance().state == "ready":  # it may have crashed during the read
-                    return Ending("ready", now, snapshot)
+            is_steady = (seen.is_settled or lasted >= _STEADY) and (overtime >= 0 or not seen.is_unprobed)
+            if is_steady and (ending := self._confirm(seen, now, is_late=overtime >= 0)):
+                return ending
             if overtime < 2 * _STEADY:
-                self._tell("state", f"{now}; checking that it stays so")
+                doubt = "; checking that it stays so" if self._last_doomed is None else _DOOMED
+                self._tell("state", now + doubt)
                 return None
             now = f"{self._name} does not stay ready"
         self._tell("state", now)
         if seen.state == "failed":
             return self._failed(now)
         if seen.state == "underway" and seen.is_overdue and self._was_on_time and lasted >= _STEADY:
-            return self._failed(f"{self._name} has made no progress within its progressDeadlineSeconds")
+            sentence = f"{self._name} has made no progress within its progressDeadlineSeconds"
+            return Ending("failed", sentence, self._read_if_there())
         if overtime >= 0:
             return Ending("untold", f"It was not ready in time: {now}", self._read_if_there())
         return self._diagnose(seen) if seen.state == "underway" and self._is_worth_a_read(seen) else None
+
+    def _confirm(self, seen: Glance, now: str, *, is_late: bool) -> Ending | None:
+        """A failing liveness probe shows only in events."""
+        if not is_late and self._last_doomed is not None and self._elapsed - self._last_doomed < _USUAL_READ:
+            return None
+        snapshot = self._read_if_there()
+        if snapshot and is_doomed(examine(snapshot)):
+            self._last_doomed = self._elapsed
+            return Ending("untold", f"Time ran out: {now}{_DOOMED}", snapshot) if is_late else None
+        self._last_doomed = None
+        is_still_ready = seen.is_settled or self._glance().state == "ready"  # it may have crashed during the read
+        return Ending("ready", now, snapshot) if is_still_ready else None
 
     def _lasted(self, state: object) -> float:
         if state != self._since[0]:
@@ -149,7 +184,7 @@ class Follower:
 
     def _failed(self, sentence: str) -> Ending:
         snapshot = self._read_if_there()
-        if not (snapshot and suspects(examine(snapshot))):
+        if not (snapshot and any(case.pod and case.blocked for case in examine(snapshot))):
             snapshot = self._last_with_faults or snapshot  # a Job that gives up deletes its pods
         return Ending("failed", sentence, snapshot)
 
@@ -159,7 +194,7 @@ class Follower:
             return False
         is_due = any(each.grace and last < since + each.grace <= now for each, since in self._suspects.values())
         # Some faults show only in events, so a quiet rollout is read too, ever more seldom.
-        is_stale = now - last >= min(max((last - self._began) / 2, 10), _LATEST_READ)
+        is_stale = now - last >= min(max((last - self._began) / 2, _USUAL_READ), _LATEST_READ)
         awaits_a_pull = any(each.last_try is not None for each, _ in self._suspects.values())
         has_news = not seen.troubles <= self._troubles or (awaits_a_pull and seen.is_pull_refused)
         return has_news or is_due or is_stale
@@ -171,7 +206,10 @@ class Follower:
         self._last_read = now = self._elapsed
         cases = examine(snapshot)
         found = suspects(cases)
-        self._last_with_faults = snapshot if found else self._last_with_faults
+        if any(case.pod and case.blocked for case in cases):
+            self._last_with_faults = snapshot
+        elif seen.pods and not any(restarts for _, restarts in seen.runs):
+            self._last_with_faults = None  # that fault has passed, and is not merely between two crashes
         if self._exceptions:
             report = apply_exceptions(write_report(snapshot, cases), self._exceptions, date.today())
             found = {cause: each for cause, each in found.items() if cause in {one.cause for one in report.findings}}

@@ -72,7 +72,9 @@ def _backing_off(hit: Hit) -> Fact:
 def _probe(hit: Hit) -> Fact | None:
     probe = squeeze(hit.head).partition("probe")[0]
     # A probe that races the container's shutdown says nothing about the probe.
-    return None if hit.says("CONTAINER_EXITED", "stopped container") else ProbeFailed(probe, hit.detail)
+    if hit.says("CONTAINER_EXITED", "stopped container"):
+        return None
+    return ProbeFailed(probe, hit.detail, errored="errored" in squeeze(hit.head))
 
 
 def _probe_in_log(hit: Hit) -> Fact:
@@ -127,7 +129,7 @@ SIGNATURES = [
     part("exec: {path:string}: stat {:path}: no such file", _RUN, lambda hit: StartFailed("missing", hit("path"))),
     part("exec: {path:string}: <permission denied|is a directory>", _RUN,
          lambda hit: StartFailed("not-executable", hit("path"))),
-    head("PostStartHook failed", _RUN, lambda hit: StartFailed("other", "its postStart hook failed")),
+    head("PostStartHook failed", _RUN, lambda hit: StartFailed("hook")),
     part("no command specified", _RUN, lambda hit: StartFailed("no-command")),
     head("<Liveness|Readiness|Startup> probe <failed|errored< and resulted in {:name} state|>>", _RUN, _probe,
          wraps=True),

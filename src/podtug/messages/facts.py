@@ -178,7 +178,7 @@ class Refused(Fact):
 
 
 class StartFailed(Fact):
-    why: Literal["missing", "not-executable", "interpreter", "no-command", "format", "root", "other"]
+    why: Literal["missing", "not-executable", "interpreter", "no-command", "format", "root", "hook", "other"]
     detail: str = ""
 
 
@@ -195,6 +195,7 @@ class ProbeFailed(Fact):
     probe: str
     detail: str = ""
     killed: bool = False
+    errored: bool = False  # it could not be run, which the kubelet counts as neither a pass nor a failure
 
 
 class Crashed(Fact):

@@ -1,6 +1,6 @@
 """An event's REASON tells at which step a pod failed, even when its wording is new."""
 
-from podtug.messages.facts import ClaimPending, Fact, MountFailed, Refused, SandboxFailed, Stage
+from podtug.messages.facts import ClaimPending, Fact, MountFailed, Refused, SandboxFailed, Stage, StartFailed
 from podtug.messages.phrases import phrase
 from podtug.model.message import Message
 
@@ -15,6 +15,8 @@ def from_reason(message: Message) -> Fact | None:
             return MountFailed("", detail, stage=Stage.MOUNT)
         case "failedcreatepodsandbox":
             return SandboxFailed(detail, network=False, stage=Stage.SANDBOX)
+        case "failedpoststarthook":
+            return StartFailed("hook", stage=Stage.RUN)
         case "provisioningfailed":
             return ClaimPending("failed", detail=detail, stage=Stage.SCHEDULE)
         case "failedcreate" if "forbidden" in detail or "is invalid" in detail:

@@ -86,8 +86,6 @@ def _reasons(text: str) -> tuple[NodeReason, ...]:
 
 
 def _unschedulable(hit: Hit) -> Fact | None:
-    if squeeze(hit.before).endswith("preemption:"):
-        return None
     nodes = int(hit("nodes")) if hit("nodes") else None
     return Unschedulable(nodes, _reasons(hit.tail))
 
@@ -140,6 +138,8 @@ _GROUPS = (
 
 SIGNATURES = [
     head("0/{nodes:number} nodes are <un|>available", _SCHEDULE, _unschedulable, wraps=True),
+    # Why evicting pods would not help is no verdict on the nodes.
+    silent("<no new claims to deallocate, |>preemption: 0/{:number} nodes are <un|>available", "head"),
     head("no nodes available to schedule pods", _SCHEDULE, lambda hit: Unschedulable(0, ())),
     *(part(text, _SCHEDULE, _loose_reasons, wraps=True) for text in _LOOSE),
     # These tell why no node was added, which is not why the present ones do not fit.

@@ -43,6 +43,7 @@ class WorkloadStatus(Part):
     observed_generation: int = 0
     replicas: int = 0
     ready: int = 0  # of a Job
+    last_successful_time: str | None = None  # of a CronJob
     update_revision: str = ""
     ready_replicas: int = 0
     updated_replicas: int = 0

@@ -8,9 +8,10 @@ from podtug.clients.objects import Raw
 from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Draft
 from podtug.diagnose.causes.silence import meant_scheduler
-from podtug.diagnose.roster import Scheduler, grants_of, roster
+from podtug.diagnose.roster import grants_of
 from podtug.model.message import Ref
 from podtug.repair.changes import Create, Repair, Step
+from podtug.repair.offers import serving_scheduler
 from podtug.repair.pointers import value_at
 from podtug.repair.workshop import Workshop, template_path
 from podtug.semantics.rbac import Grant, Right, scheduler_grants
@@ -19,14 +20,9 @@ _RBAC = "rbac.authorization.k8s.io"
 _GRANTING = "it grants rights in the cluster"
 
 
-def _serving(case: Case) -> Scheduler | None:
-    name = case.pod.spec.scheduler_name if case.pod and not case.pod.spec.node_name else ""
-    return next((each for each in roster(case.scene) if name and each.serves(name)), None)
-
-
 def misspelt_name(shop: Workshop, case: Case, draft: Draft) -> Iterator[Repair]:
     # Unless every pod is in view, the name may be that of a scheduler in another namespace.
-    if case.pod and not _serving(case) and case.snapshot.is_listed("Pod"):
+    if case.pod and not serving_scheduler(case) and case.snapshot.is_listed("Pod"):
         meant = meant_scheduler(case, case.pod.spec.scheduler_name)
         summary = f"Change the schedulerName of {case.owner} to {meant}"
         if meant and (steps := shop.edit_template(case, summary, "schedulerName", lambda _: meant)):
@@ -34,7 +30,7 @@ def misspelt_name(shop: Workshop, case: Case, draft: Draft) -> Iterator[Repair]:
 
 
 def missing_rights(shop: Workshop, case: Case, draft: Draft) -> Iterator[Repair]:
-    if (scheduler := _serving(case)) is None:
+    if (scheduler := serving_scheduler(case)) is None:
         return
     grants = scheduler_grants(scheduler.owner.namespace or "", scheduler.spec.account, scheduler.setup.lease)
     if steps := tuple(step for grant in grants for step in _grant(shop, case, grant)):
@@ -44,7 +40,7 @@ def missing_rights(shop: Workshop, case: Case, draft: Draft) -> Iterator[Repair]
 
 
 def shared_lease(shop: Workshop, case: Case, draft: Draft) -> Iterator[Repair]:
-    scheduler = _serving(case)
+    scheduler = serving_scheduler(case)
     if not (scheduler and scheduler.setup.names and scheduler.setup.lease and scheduler.owner.kind == "Deployment"):
         return
     owner, lease = scheduler.owner, (scheduler.setup.lease[0], scheduler.setup.names[0])

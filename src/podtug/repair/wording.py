@@ -8,8 +8,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from podtug.diagnose.words import listing, sentences
 from podtug.model.report import Report
 from podtug.repair.changes import CONFIG_KEY, CONFIG_TYPE, Create, Patch, Step, WriteSecret
+from podtug.repair.offers import LOGIN_FLAGS, needs_a_login
 from podtug.repair.outcome import Outcome
 from podtug.repair.plan import identity
 from podtug.repair.pointers import operations
@@ -139,9 +141,13 @@ def remainder(report: Report, outcomes: list[Outcome]) -> Report:
     """The findings that no repair covers, to be listed with their manual remedies."""
     waiting = [each.repair for each in outcomes if each.state in ("planned", "needs-choice")]
     covered = {(each.subject, each.cause) for each in waiting}
+    findings = tuple(each for each in report.findings if (each.subject, each.cause) not in covered)
+    locked_out = listing(str(each.subject) for each in findings if needs_a_login(each))
+    login = (
+        f"To repair {locked_out}, podtug fix needs a working login: give one with {LOGIN_FLAGS}" if locked_out else ""
+    )
     if any(each.state == "planned" for each in outcomes):
         closing = "Nothing was changed. Add --apply to carry out the plan."
     else:
-        closing = "" if outcomes or not report.findings else "podtug fix has no repair to offer."
-    findings = tuple(each for each in report.findings if (each.subject, each.cause) not in covered)
-    return replace(report, findings=findings, summary=f"{report.summary} {closing}".strip())
+        closing = "" if outcomes or login or not report.findings else "podtug fix has no repair to offer."
+    return replace(report, findings=findings, summary=sentences(report.summary, login, closing))

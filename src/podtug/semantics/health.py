@@ -2,10 +2,11 @@
 
 from datetime import UTC, datetime
 
-from podtug.model.meta import condition
+from podtug.model.meta import Condition, condition
 from podtug.model.pod import ContainerStatus, Pod, State
 from podtug.model.workload import Workload
 
+STARTING_TIME = 300  # seconds in which a pod with no warning is simply still starting
 _BACK_OFF_RESET = 600  # the kubelet forgives a container that has run for ten minutes
 
 
@@ -56,6 +57,29 @@ def job_outcome(job: Workload) -> str | None:
     """Complete or Failed, once the Job has ended."""
     ends = (each for each in job.status.conditions if each.type in ("Complete", "Failed") and each.status == "True")
     return next((each.type for each in ends), None)
+
+
+def giving_up(workload: Workload) -> Condition | None:
+    """The condition by which a Job says that it has failed, or a Deployment that its rollout is overdue."""
+    status = workload.status
+    for each in status.conditions:
+        # FailureTarget comes first, and Failed only once the pods have ended.
+        if workload.kind == "Job" and each.type in ("Failed", "FailureTarget") and each.status == "True":
+            return each
+        if each.reason == "ProgressDeadlineExceeded" and status.observed_generation >= workload.metadata.generation:
+            return each
+    return None
+
+
+def suits_no_node(workload: Workload) -> bool:
+    status = workload.status
+    return workload.kind == "DaemonSet" and status.observed_generation > 0 and not status.desired_number_scheduled
+
+
+def running_init_container(pod: Pod) -> ContainerStatus | None:
+    """The one that the pod waits for. Any before it that still run are sidecars."""
+    running = [each for each in pod.status.init_container_statuses if each.state.running]
+    return running[-1] if running and not running[-1].ready and pod.status.phase != "Running" else None
 
 
 def lacks_pods(workload: Workload) -> bool:

@@ -75,12 +75,14 @@ def _account(case: Case, fact: Refused) -> Draft:
     near = nearest(fact.name, (each.name for each in case.snapshot.all(ServiceAccount) if each.namespace == namespace))
     where = f"namespace {namespace}" if namespace else "the pod's namespace"
     if not case.pasted and isinstance(case.snapshot.find(ServiceAccount, namespace, fact.name), ServiceAccount):
-        return ACCOUNT_MISSING(
+        draft = ACCOUNT_MISSING(
             f"ServiceAccount {fact.name} was missing and exists now. The controller has backed off, for up to 17 "
             "minutes, and has not tried again",
             do="Wait, or touch the object to make its controller try at once",
             run=[case.kubectl(f"annotate {{}}/{{}} --overwrite {_RETRY}", case.about.kind.lower(), case.about.name)],
         )
+        draft.is_mended = True
+        return draft
     if fact.name == "default":
         return ACCOUNT_MISSING(
             f"The default ServiceAccount does not exist in {where}. kube-controller-manager makes it",
@@ -130,9 +132,19 @@ def _pod_security(case: Case, fact: Refused) -> Draft:
         )
     return POD_SECURITY(
         f"The namespace enforces PodSecurity {fact.name}, and the pod breaks it: {checks}",
-        do="Set the fields that the message lists. If the workload needs these privileges, lower the namespace's "
+        do=f"{_changes(fact.detail)}. If the workload needs these privileges, lower the namespace's "
         "pod-security.kubernetes.io/enforce label",
     )
+
+
+def _changes(detail: str) -> str:
+    """Each check that fails is followed, in brackets, by what must be set or by what is not allowed."""
+    faults = re.findall(r"(?:^|, )([^()]{1,60}?) \(([^()]{1,600})\)", detail)
+    changes = [
+        what if " must " in what else f"remove {what}" if "=" in what else f"remove the {check} ({what})"
+        for check, what in faults
+    ]
+    return f"In the pod's spec: {clipped('; '.join(changes), 600)}" if changes else "Correct the pod's spec"
 
 
 def _fields(detail: str) -> str:

@@ -11,11 +11,13 @@ from podtug.semantics.versions import Minor
 
 NOT_SERVED = Cause(
     "api-not-served", Stage.NONE, "The server does not serve a built-in API version",
-    meaning="The program or manifest was made for another Kubernetes release. A scheduler waits for ever on an "
-    "informer that cannot list: it stays Running, passes its health check, and its pods stay Pending with no events.",
+    meaning="The manifest or program was made for another Kubernetes release. The server refuses a manifest with "
+    "such an apiVersion. A program that watches such an API waits for ever, while its own pod looks healthy: if it is "
+    "a scheduler, the pods that it should place stay Pending with no events.",
     signs="`the server could not find the requested resource` or `no matches for kind`, for a kind in the table of "
     "built-in APIs. Helm and controller-runtime suggest a missing CRD even then. A lack of rights says `forbidden`.",
-    cure="Use a build or manifest made for the server's version. No RBAC rule can help.",
+    cure="In a manifest, move to an apiVersion that the server serves. For a program, use a build made for the "
+    "server's version. No RBAC rule can help.",
 )  # fmt: skip
 CRD_MISSING = Cause(
     "crd-missing", Stage.NONE, "A custom resource's definition is not installed",
@@ -85,24 +87,30 @@ def _asked_for(fact: ApiMissing) -> str:
 def not_served(case: Case, facts: list[ApiMissing], program: str) -> Draft:
     server = case.scene.server
     apis = [_meant(fact, server) for fact in facts]
+    is_offline = case.predicted and not case.snapshot.listed and case.snapshot.served is None
+    here = f", and the {'check is for' if is_offline else 'server is'} {server}" if server else ""
     stories = [
-        _story(api, server) if api else f"{_asked_for(fact)} is not served"
+        _story(api, server) + here if api else f"{_asked_for(fact)} is not served"
         for fact, api in zip(facts, apis, strict=True)
     ]
     first = apis[0]
     waits = any(fact.informer for fact in facts)
     who = program or ("the program" if waits else "the manifest")
+    is_manifest = not (program or waits)
     if first and _is_too_new(first, server):
-        gap, cure = "a newer", f"Use a build for Kubernetes {server or 'as old as the server'}, or upgrade the cluster"
+        what = "a manifest" if is_manifest else "a build"
+        gap, cure = "a newer", f"Use {what} for Kubernetes {server or 'as old as the server'}, or upgrade the cluster"
     elif first and first.removed and not (server and first.served_by(server)):
         heirs = listing(filter(None, (successor(api, server) for api in apis if api)))
-        gap, cure = "an older", f"Upgrade it to a release that uses {heirs}" if heirs else "Remove its use of this API"
+        move = f"Change it to {heirs}, and adapt any fields that differ there"
+        cure = move if is_manifest else f"Upgrade it to a release that uses {heirs}"
+        gap, cure = "an older", cure if heirs else "Remove its use of this API"
     else:
         gap, cure = "", "Check the apiVersion and kind against what the server serves"
     draft = NOT_SERVED(
         sentences(
             *stories[:3],
-            f"So {who} was made for {gap} Kubernetes than this server" if gap else "",
+            f"So {who} was made for {gap} Kubernetes{'' if is_offline else ' than this server'}" if gap else "",
             "It waits for that list for ever, while its pod looks healthy" if waits else "",
         ),
         do=sentences(cure, "More rights will not help" if waits else ""),
@@ -126,12 +134,11 @@ def _is_too_new(api: Api, server: Minor | None) -> bool:
 
 
 def _story(api: Api, server: Minor | None) -> str:
-    here = f", and the server is {server}" if server else ""
     if _is_too_new(api, server):
-        return f"{api} arrived in Kubernetes {api.introduced}{here}"
+        return f"{api} arrived in Kubernetes {api.introduced}"
     if api.removed and not (server and api.served_by(server)):
-        return f"{api} was removed in Kubernetes {api.removed}{here}"
-    return f"{api} is {'off by default' if api.off_by_default else 'not served here, though it is built in'}{here}"
+        return f"{api} was removed in Kubernetes {api.removed}"
+    return f"{api} is {'off by default' if api.off_by_default else 'not served here, though it is built in'}"
 
 
 def deprecated_apis(case: Case) -> Iterator[Draft]:

@@ -20,11 +20,25 @@ MISSING = Cause(
 
 def missing_references(case: Case) -> Iterator[Draft]:
     for fact in {(fact.kind, fact.name, fact.key): fact for fact in case.of(ConfigMissing)}.values():
-        draft = missing(case, fact.kind, fact.name, fact.key, fact.namespace)
+        draft = _arrived(case, fact) or missing(case, fact.kind, fact.name, fact.key, fact.namespace)
         draft.evidence, draft.container = [fact.evidence], fact.container
-        if fact.message.channel == "log" and not fact.about:
+        if fact.message.channel == "log" and not (fact.about or draft.is_mended):
             draft.confidence = "likely"  # a controller's own lookups fail in the same words
         yield draft
+
+
+def _arrived(case: Case, fact: ConfigMissing) -> Draft | None:
+    source = case.snapshot.find(Object, fact.namespace or case.namespace, fact.name, fact.kind)
+    if case.pasted or not isinstance(source, ConfigMap | Secret) or (fact.key and fact.key not in (source.keys or ())):
+        return None
+    what = f"Key {fact.key} of {fact.kind} {fact.name}" if fact.key else f"{fact.kind} {fact.name}"
+    draft = MISSING(
+        f"{what} was missing and exists now. The kubelet has most likely not tried again yet",
+        do="Wait for its next try, which comes within about two minutes",
+        confidence="possible",
+    )
+    draft.is_mended = True
+    return draft
 
 
 def missing(case: Case, kind: str, name: str, key: str = "", namespace: str = "") -> Draft:

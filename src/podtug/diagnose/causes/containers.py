@@ -1,10 +1,12 @@
 """The container was created, and does not start, stay up or turn ready. CrashLoopBackOff is never the cause."""
 
+import re
 from collections.abc import Iterator
 
-from podtug.diagnose.case import Case, quoted
+from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.causes.scheduling import RESOURCES
+from podtug.diagnose.last_words import last_words
 from podtug.diagnose.words import clipped, counted, duration, sentences
 from podtug.messages.facts import (
     Crashed,
@@ -19,8 +21,7 @@ from podtug.messages.facts import (
 )
 from podtug.messages.program_output import WITHHELD
 from podtug.model.pod import ContainerStatus, Probe
-from podtug.model.report import Evidence
-from podtug.semantics.health import age, run_time
+from podtug.semantics.health import age, run_time, seconds
 
 COMMAND_NOT_FOUND = Cause(
     "command-not-found", Stage.RUN, "The entrypoint is absent or not executable",
@@ -42,9 +43,15 @@ PROBE_FAILING = Cause(
     meaning="A failed liveness or startup probe makes the kubelet kill the container, which looks like a crash. A "
     "failed readiness probe keeps the pod out of its Services and stalls a rollout.",
     signs="A kill by the probe, or failures that outlast the probe's own allowance. A probe that fails because the "
-    "program has exited is app-crash.",
-    cure="Check the probe's port and path, and that the program listens on all addresses. Give a slow starter a "
-    "startup probe.",
+    "program has exited is app-crash. A liveness probe that is failing on a pod that is still ready is a risk.",
+    cure="Check the probe's port and path, or run its command in the container. Give a slow starter a startup probe.",
+)  # fmt: skip
+HOOK_FAILED = Cause(
+    "hook-failed", Stage.RUN, "A postStart hook fails",
+    meaning="The kubelet runs the hook as soon as the container has started, and kills the container if the hook "
+    "fails. That looks like a crash, and the hook's output is not in the container's log.",
+    signs="The event FailedPostStartHook. A hook that fails because the program has exited is app-crash.",
+    cure="Mend the hook. It may run before the program listens, so have it wait or retry.",
 )  # fmt: skip
 APP_CRASH = Cause(
     "app-crash", Stage.RUN, "The program exits by itself",
@@ -56,10 +63,16 @@ APP_CRASH = Cause(
 
 _KILLED, _TERMINATED = 137, 143
 _MANY_RESTARTS = 10
+_LONGEST_KILL = 120  # seconds from a probe's failure to the end of the container that it kills
+_CANNOT_EXEC = (
+    r'(?:exec: |executable file )["`](?P<path>[^"`]{1,200})["`]:? (?:stat [^:]{1,200}: )?'
+    r"(?P<why>(?:executable file )?not found|no such file|permission denied)"
+)
 _SIGNALS = {132: "SIGILL", 134: "SIGABRT", _KILLED: "SIGKILL", 139: "SIGSEGV", _TERMINATED: "SIGTERM"}
 _EXPLAIN_A_CRASH = frozenset((
     "api-not-served", "crd-missing", "rbac-denied", "api-unreachable", "image-platform-mismatch", "command-not-found",
     "oom-killed", "probe-failing", "volume-mount-failed", "node-disk-full", "config-ref-missing", "pod-security-denied",
+    "hook-failed",
 ))  # fmt: skip
 
 
@@ -140,6 +153,22 @@ def out_of_memory(case: Case) -> Iterator[Draft]:
         )
 
 
+def failing_hooks(case: Case) -> Iterator[Draft]:
+    for fact in {each.container: each for each in case.of(StartFailed) if each.why == "hook"}.values():
+        status = _status(case, fact.container)
+        started = seconds(status.state.running.started_at) if status and status.state.running else None
+        has_passed = started and 0 < (fact.message.last_seen or 0) < started
+        exits = [each for each in case.of(Exited) if each.container in (fact.container, "")]
+        if has_passed or _is_explained(case) or any(each.code not in (_KILLED, _TERMINATED, 0) for each in exits):
+            continue
+        yield HOOK_FAILED(
+            f"{_called(fact.container)} starts, but its postStart hook fails, so the kubelet kills it",
+            do=sentences(HOOK_FAILED.cure, "The kubelet's log on the node has the hook's output"),
+            seen=[fact, *exits[-1:]],
+            confidence="confirmed" if exits else "likely",
+        )
+
+
 def failing_probes(case: Case) -> Iterator[Draft]:
     facts = case.of(ProbeFailed)
     if not facts or _is_explained(case):
@@ -161,15 +190,13 @@ def failing_probes(case: Case) -> Iterator[Draft]:
     if is_warming_up and not lasting and not (case.pod and case.pod.status.container_statuses):
         yield _warming_up(case, name, fact)
         return
-    detail = fact.detail.replace(WITHHELD, "").strip()
     was_killed = any(each.code == _KILLED for each in exits)
     yield PROBE_FAILING(
         sentences(
-            f"{_called(name)} fails its {fact.probe} probe, {_effect(fact.probe, kills)}"
-            + (f": {clipped(detail)}" if detail else ""),
+            _how_it_fails(name, fact, kills=kills),
             "Exit code 137 comes from that kill, not from a lack of memory" if was_killed else "",
         ),
-        do=_probe_cure(detail),
+        do=_probe_cure(case, name, fact),
         run=[case.describe() if WITHHELD in fact.detail else None, _log_command(case, name)],
         seen=[fact, kill, *exits[-1:]],
         confidence="confirmed" if kill else "likely" if lasting else "possible",
@@ -189,10 +216,56 @@ def _warming_up(case: Case, name: str, fact: ProbeFailed) -> Draft:
     )
 
 
-def _effect(probe: str, kills: bool) -> str:
+def failing_liveness(case: Case) -> ProbeFailed | None:
+    """A liveness probe that is not known to have passed since it failed, of a pod that is ready for now."""
+    now = case.snapshot.taken_at
+    if case.pasted or now is None or not case.well:
+        return None
+    failures = (each for each in case.past if isinstance(each, ProbeFailed) and each.probe == "liveness")
+    for fact in sorted(failures, key=lambda each: (not each.killed, each.message.recency), reverse=True):
+        container, status = case.container(fact.container), _status(case, fact.container)
+        probe, failed = container and container.liveness_probe, fact.message.last_seen
+        if not (probe and failed and status and status.state.running):
+            continue
+        # A pass leaves no event, so only silence for two turns shows one. A kill puts the next turn off.
+        first_turn = (seconds(status.state.running.started_at) or 0) + probe.initial_delay_seconds
+        ended = seconds(status.last_state.terminated.finished_at) if status.last_state.terminated else None
+        since = max(failed, first_turn) if ended and ended - failed < _LONGEST_KILL else failed
+        if now - since <= 2 * probe.period_seconds + probe.timeout_seconds:
+            return fact
+    return None
+
+
+def liveness_risks(case: Case) -> Iterator[Draft]:
+    if fact := failing_liveness(case):
+        kills = [each for each in case.past if isinstance(each, ProbeFailed) and each.killed and each is not fact]
+        yield PROBE_FAILING(
+            sentences(_how_it_fails(fact.container, fact, kills=False), "The pod is ready for now"),
+            do=_probe_cure(case, fact.container, fact),
+            run=[case.describe() if WITHHELD in fact.detail else None, _log_command(case, fact.container)],
+            seen=[fact, *kills[-1:]],
+            impact="risk",
+            confidence="likely",
+        )
+
+
+def _how_it_fails(name: str, fact: ProbeFailed, *, kills: bool) -> str:
     if kills:
-        return "so the kubelet kills it"
-    return "and the kubelet kills it if that goes on" if probe == "liveness" else "so the pod is not ready"
+        effect = "so the kubelet kills it"
+    elif fact.probe != "liveness":
+        effect = "so the pod is not ready"
+    else:
+        effect = "in a way that the kubelet ignores" if fact.errored else "and the kubelet kills it if that goes on"
+    detail = _unrunnable(fact) or fact.detail.replace(WITHHELD, "").strip()
+    return f"{_called(name)} fails its {fact.probe} probe, {effect}" + (f": {clipped(detail)}" if detail else "")
+
+
+def _unrunnable(fact: ProbeFailed) -> str:
+    """Why the runtime cannot start the probe's command, if that is so."""
+    found = re.search(_CANNOT_EXEC, fact.detail)
+    if found and found["why"] == "permission denied":
+        return f"{found['path']} is not executable"
+    return f"the image has no {found['path']}" if found else ""
 
 
 def _loops(case: Case) -> list[Symptom]:
@@ -209,7 +282,10 @@ def is_within_allowance(case: Case, name: str, kind: str) -> bool:
     return uptime is not None and uptime <= allowed
 
 
-def _probe_cure(detail: str) -> str:
+def _probe_cure(case: Case, name: str, fact: ProbeFailed) -> str:
+    detail = fact.detail
+    if _unrunnable(fact):
+        return "Put that program in the image, correct the probe's command, or probe with httpGet, tcpSocket or grpc"
     if "refused" in detail:
         return "Nothing listens there. Check the probe's port, that the program binds 0.0.0.0, and its time to start"
     if "statuscode: 4" in detail:
@@ -218,7 +294,14 @@ def _probe_cure(detail: str) -> str:
         return "The program says that it is unwell. Its log should say why"
     if any(word in detail.lower() for word in ("timeout", "timed out", "deadline")):
         return "The answer comes too late. Raise timeoutSeconds, and check the CPU limit and the node's way to the pod"
-    return PROBE_FAILING.cure
+    if re.search("service unhealthy|grpc health|health rpc", detail):
+        return "The gRPC health check does not answer SERVING. Check the probe's port and service, and read the log"
+    probe: Probe | None = getattr(case.container(name), f"{fact.probe}_probe", None) if case.whole_spec else None
+    if probe is None:
+        return PROBE_FAILING.cure
+    if probe.http_get or probe.tcp_socket:
+        return "Check the probe's port and path, that the program listens on all addresses, and its time to start"
+    return "The probe's command exits with an error. Run it with kubectl exec, and mend it or what it reports"
 
 
 def crashes(case: Case) -> Iterator[Draft]:
@@ -236,7 +319,7 @@ def crashes(case: Case) -> Iterator[Draft]:
     if not (is_down or (case.pasted and not case.blocked and (hearsay or (words and words.certain and not case.well)))):
         return
     name = next((fact.container for fact in (ended, words, *loops) if fact and fact.container), "")
-    last_lines = [words.evidence] if words else _last_lines(case, name)
+    last_lines = last_words(case, name, words)
     says = f"Its log says: {clipped(last_lines[-1].text)}" if last_lines else ""
     is_done = ended is not None and ended.code == 0
     is_own_exit = ended is not None and ended.code not in (_KILLED, _TERMINATED)
@@ -278,12 +361,6 @@ def _how_it_ends(case: Case, name: str, ended: Exited | None) -> str:
     return f"{_called(name)} {how}"
 
 
-def _last_lines(case: Case, container: str) -> list[Evidence]:
-    lines = [each for each in case.unread if each.channel == "log" and each.container in (container, "")]
-    alarming = [each for each in lines if any(word in each.text.lower() for word in ("error", "fail", "exception"))]
-    return [quoted(each) for each in (alarming or lines)[-1:]]
-
-
 def _log_command(case: Case, container: str) -> str | None:
     status = _status(case, container)
     previous = " --previous" if status is None or (status.restart_count and not status.state.terminated) else ""
@@ -305,4 +382,4 @@ def restarts(case: Case) -> Iterator[Draft]:
         )
 
 
-RULES = (missing_commands, out_of_memory, failing_probes, crashes, restarts)
+RULES = (missing_commands, out_of_memory, failing_hooks, failing_probes, liveness_risks, crashes, restarts)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from podtug.diagnose.case import Case, shown
 from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.causes.pull_secrets import MISSING, create_secret, malformed, missing_and_needed
+from podtug.diagnose.causes.rollouts import replacement
 from podtug.diagnose.logins import Match, PullSecrets, covers, is_automatic
 from podtug.diagnose.pulls import Pull, failed_pulls
 from podtug.diagnose.words import listing, sentences
@@ -139,13 +140,15 @@ def _too_new(case: Case, pull: Pull, sent: list[Match]) -> Draft | None:
         made = secret.metadata.creation_timestamp
         since = age(made, case.snapshot.taken_at)
         if since is not None and since < _LONGEST_BACK_OFF and 0 < failed < (seconds(made) or 0):
-            return MISSING(
+            draft = MISSING(
                 f"Secret {secret.name} was made after the last failed pull that is on record. The pod is in back-off, "
                 "and has most likely not tried it yet",
                 do="Wait for the next retry, which comes within five minutes",
                 seen=[pull.fact, shown(secret, f"creationTimestamp: {made}")],
                 confidence="possible",
             )
+            draft.is_mended = True
+            return draft
     return None
 
 
@@ -214,7 +217,12 @@ def _not_attached(case: Case, pull: Pull, held: PullSecrets) -> Draft:
         confidence="confirmed" if held.certain and fitting else "likely",
     )
     late = [name for name in held.of_account if name not in held.names]
-    if misplaced := _misplaced_names(case):
+    template = case.workload.template if case.workload else None
+    newer = [name for name in template.spec.pull_secrets if name not in held.names] if template else []
+    if newer and case.pod:
+        why = f"The {case.owner.kind}'s template names {listing(newer)}, but this pod was made before it did"
+        draft.remedy, draft.commands = replacement(case)
+    elif misplaced := _misplaced_names(case):
         why = f"imagePullSecrets ({listing(misplaced)}) stands under a container, where Kubernetes drops it"
         draft.remedy, draft.commands = "Move it up, beside containers", _attach(case, misplaced[0])
     elif late and held.account and not case.predicted:

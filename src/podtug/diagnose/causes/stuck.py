@@ -7,10 +7,12 @@ from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.causes.containers import is_within_allowance
 from podtug.diagnose.pulls import failed_pulls
 from podtug.diagnose.statuses import status_word
-from podtug.diagnose.words import clipped, counted, duration
+from podtug.diagnose.words import clipped, counted, duration, sentences
 from podtug.messages.facts import Progress, SandboxFailed, Stage, StartFailed, Symptom, Unschedulable
 from podtug.model.meta import condition
 from podtug.model.pod import Pod
+from podtug.model.workload import Workload
+from podtug.semantics.health import STARTING_TIME, giving_up, lacks_pods, running_init_container
 
 UNEXPLAINED = Cause(
     "unexplained", Stage.NONE, "The workload is stuck, and no rule knows why",
@@ -20,7 +22,6 @@ UNEXPLAINED = Cause(
     cure="Add that output to the input. If podtug still cannot tell, the quoted error is the place to start.",
 )  # fmt: skip
 
-_PATIENCE = 300  # seconds in which a pod with no warning is simply still starting
 _WHERE = {
     Stage.SCHEDULE: "The pod has no node",
     Stage.MOUNT: "The pod's containers have not been created",
@@ -41,6 +42,9 @@ _NOT_ABOUT_STARTING = (
 def unexplained(case: Case) -> Iterator[Draft]:
     if case.blocked or case.predicted or (case.about.kind == "PersistentVolumeClaim" and not case.pasted):
         return
+    own = None if case.pasted else case.find(Workload, case.about.name, case.about.kind)
+    if isinstance(own, Workload) and not lacks_pods(own):
+        return  # whatever warnings it has are over
     if draft := _unknown_error(case) or _bare_status(case) or _short_workload(case):
         yield draft
 
@@ -48,7 +52,8 @@ def unexplained(case: Case) -> Iterator[Draft]:
 def _unknown_error(case: Case) -> Draft | None:
     errors = [(f"The node cannot pull {pull.name}", pull.fact.evidence) for pull in failed_pulls(case)]
     errors += [("The node cannot create the pod's sandbox", fact.evidence) for fact in case.of(SandboxFailed)]
-    errors += [("The runtime cannot start the container", fact.evidence) for fact in case.of(StartFailed)]
+    starts = (fact for fact in case.of(StartFailed) if fact.why != "hook")
+    errors += [("The runtime cannot start the container", fact.evidence) for fact in starts]
     errors += [("The scheduler finds no node for the pod", fact.evidence) for fact in case.of(Unschedulable)]
     if (not case.well and not any(fact.stage >= Stage.CREATE for fact in case.of(Progress))) or case.of(Symptom):
         errors += [
@@ -76,7 +81,9 @@ def _bare_status(case: Case) -> Draft | None:
     anything_runs = case.scene.once("runs", lambda: any(each.well or each.of(Progress) for each in case.scene.cases))
     words = [fact for fact in case.of(Symptom) if not (fact.hearsay and anything_runs)]
     word = min(words, key=lambda fact: (fact.hearsay, fact.stage == Stage.MOUNT), default=None)
-    is_starting = not case.pasted and (case.age is None or case.age < _PATIENCE or _probes_allow_more_time(case))
+    overdue = giving_up(case.workload) if case.workload and case.owner.kind == "Deployment" else None
+    is_young = case.age is None or case.age < STARTING_TIME
+    is_starting = not (case.pasted or overdue) and (is_young or _probes_allow_more_time(case))
     if word and not (word.stage == Stage.MOUNT and is_starting):
         summary, seen = f"{_WHERE[word.stage]} ({word.word})", word.evidence
     elif pod and not case.well and not is_starting and (state := status_word(pod)):
@@ -87,21 +94,41 @@ def _bare_status(case: Case) -> Draft | None:
         seen = shown(pod, f"{pod.name} {pod.status.reason or status_word(pod)}".strip())
     else:
         return None
-    since = f", {duration(case.age)} after it was made" if case.age else ""
+    since = f", {duration(case.age)} after the pod was made" if case.age else ""
+    init = running_init_container(pod) if pod else None
+    last_line = [quoted(each) for each in case.scene.logs.get((case.about, init.name, 0), [])[-1:]] if init else []
+    do, run = ("Its events hold the reason", None) if case.pasted and not init else _where_to_look(case)
     draft = UNEXPLAINED(
-        f"{summary}{since}. Nothing here says why",
-        do="Its events hold the reason" if case.pasted else "Read its log and the kubelet's: events expire in an hour",
-        seen=[seen],
+        sentences(
+            summary + since,
+            "The Deployment has passed its progressDeadlineSeconds" if overdue else "",
+            f"The container's log ends: {clipped(last_line[0].text)}" if last_line else "Nothing here says why",
+        ),
+        do=do,
+        run=[run],
+        seen=[*last_line, seen, shown(case.workload, overdue.reason) if case.workload and overdue else None],
         confidence="possible",
+        container=init.name if init else "",
         shared=summary,
     )
     draft.guess = True
     return draft.lacking("the pod's events", "they are not in the input", case.describe()) if case.pasted else draft
 
 
+def _where_to_look(case: Case) -> tuple[str, str | None]:
+    statuses = case.pod.status.container_statuses if case.pod else []
+    if case.pod and (init := running_init_container(case.pod)):
+        name, do = init.name, "No other container starts until it ends. Its log should say what it waits for"
+    elif unready := [each.name for each in statuses if each.state.running and not each.ready]:
+        name, do = unready[0], "Read its log. Events expire in an hour, and so may be gone"
+    else:
+        return "Read its state, and the kubelet's log: events expire in an hour", case.describe()
+    return do, case.kubectl("logs {} -c {}", case.pod_name, name)
+
+
 def _what_it_waits_for(pod: Pod) -> str:
-    if running := [each.name for each in pod.status.init_container_statuses if each.state.running and not each.ready]:
-        return f"Init container {running[0]} is still running"
+    if init := running_init_container(pod):
+        return f"Init container {init.name} is still running"
     containers, ready = (condition(pod.status.conditions, each) for each in ("ContainersReady", "Ready"))
     if containers and ready and containers.status == "True" and ready.message:
         return f"The containers are ready, and the pod is not ({ready.message})"

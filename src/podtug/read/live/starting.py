@@ -8,7 +8,7 @@ from podtug.read.live.inquiry import Inquiry
 from podtug.read.live.logs import Log, has_moved_on
 from podtug.read.live.trouble import Trouble, waiting_reasons
 from podtug.semantics.configuration import environment_sources, volume_sources
-from podtug.semantics.health import is_looping
+from podtug.semantics.health import is_looping, running_init_container
 
 _MOST_LOGGED_PODS = 3  # of one workload
 
@@ -39,9 +39,11 @@ def read_crashes(inquiry: Inquiry, trouble: Trouble) -> None:
     for pod in sorted(trouble.unwell, key=lambda each: each.metadata.creation_timestamp or "", reverse=True):
         workload = pod.controller.uid if pod.controller else pod.metadata.uid
         crashed = [each for each in pod.status.all_containers if _has_crashed(pod, each, inquiry.snapshot.taken_at)]
-        if (crashed or trouble.is_warned(pod, "Unhealthy")) and logged[workload] < _MOST_LOGGED_PODS:
+        holding = [init] if (init := running_init_container(pod)) and not crashed and trouble.is_late(pod) else []
+        if (crashed or holding or trouble.is_warned(pod, "Unhealthy")) and logged[workload] < _MOST_LOGGED_PODS:
             logged[workload] += 1
             logs += (Log("Pod", pod.namespace, pod.name, each.name, has_moved_on(each)) for each in crashed)
+            logs += (Log("Pod", pod.namespace, pod.name, each.name) for each in holding)
             sources = (*environment_sources(pod.spec), *volume_sources(pod.spec))
             secrets += (Get("Secret", pod.namespace, each.name) for each in sources if each.kind == "Secret")
     # A program or its probe may print what it was given, and only a value that is known can be blanked.

@@ -8,7 +8,7 @@ from podtug.model.meta import Object
 from podtug.model.pod import Pod
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import WORKLOAD_KINDS, Workload
-from podtug.semantics.health import is_well, lacks_pods
+from podtug.semantics.health import STARTING_TIME, age, giving_up, is_well, lacks_pods
 from podtug.semantics.selectors import parse_selector, selects
 
 _LONGEST_LINEAGE = 4  # owner references can form a loop
@@ -35,6 +35,11 @@ class Trouble:
 
     def is_warned(self, item: Object, reason: str) -> bool:
         return any(each.reason == reason for each in self.warnings(item))
+
+    def is_late(self, pod: Pod) -> bool:
+        """Whether it has had its time to start."""
+        is_old = (age(pod.metadata.creation_timestamp, self._snapshot.taken_at) or 0) >= STARTING_TIME
+        return is_old or any(isinstance(each, Workload) and giving_up(each) for each in self._lineage(pod))
 
     def _is_short(self, workload: Workload) -> bool:
         """A Job's status does not say whether it has its pods, but its controller warns when it cannot make them."""

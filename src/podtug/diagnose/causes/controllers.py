@@ -1,0 +1,125 @@
+"""A workload's own status shows a fault, and no pod is there to say why."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from podtug.diagnose.case import Case, quoted, shown
+from podtug.diagnose.cause import Draft
+from podtug.diagnose.causes.containers import APP_CRASH
+from podtug.diagnose.causes.scheduling import SELECTOR, TAINT
+from podtug.diagnose.causes.stuck import UNEXPLAINED
+from podtug.diagnose.owners import owner_chain
+from podtug.diagnose.words import clipped, listing, sentences
+from podtug.model.message import Message, Ref
+from podtug.model.meta import Condition
+from podtug.model.snapshot import Snapshot
+from podtug.model.workload import Workload
+from podtug.semantics.fit.labels import required_affinity
+from podtug.semantics.health import giving_up, suits_no_node
+
+_CREATED = "Created pod: "
+
+
+def _workload(case: Case) -> Workload | None:
+    """The one that the case itself is about, which for a CronJob's Job is not its owner."""
+    found = case.find(Workload, case.about.name, case.about.kind)
+    return found if isinstance(found, Workload) and not case.predicted else None
+
+
+def given_up(case: Case) -> Iterator[Draft]:
+    workload = _workload(case)
+    if workload and (why := giving_up(workload)) and case.about not in _explained(case):
+        draft = _failed_job(case, workload, why) if workload.kind == "Job" else _overdue(case)
+        draft.evidence.insert(0, shown(workload, ": ".join(filter(None, (why.reason, why.message))) or why.type))
+        draft.guess = case.pasted  # its pods may be there under names that do not lead to it
+        yield draft
+
+
+def _explained(case: Case) -> set[Ref]:
+    blocked = (each.about for each in case.scene.cases if each.blocked)
+    return case.scene.once("explained", lambda: {ref for each in blocked for ref in owner_chain(case.snapshot, each)})
+
+
+def _failed_job(case: Case, job: Workload, why: Condition) -> Draft:
+    said = _last_warning(case)
+    is_all_seen = case.snapshot.is_listed("Pod", case.namespace) and not case.snapshot.focus.selector
+    is_late = why.reason == "DeadlineExceeded"
+    is_spent = why.reason == "BackoffLimitExceeded"
+    if is_late:
+        how, do = "it ran past its activeDeadlineSeconds", "Find out what took so long, or raise the deadline"
+    else:
+        how = "its pods failed more often than its backoffLimit allows" if is_spent else why.message or why.reason
+        deletes = job.template and job.template.spec.restart_policy == "OnFailure"
+        do = "Set restartPolicy: Never, which keeps a failed pod and its log" if deletes else "Find out why it fails"
+    again = (
+        "The CronJob's next run tries again"
+        if case.owner.kind == "CronJob"
+        else "A failed Job does not run again: delete it and create it anew"
+    )
+    return (APP_CRASH if is_spent else UNEXPLAINED)(
+        sentences(
+            f"Job {job.name} has failed" + (f": {clipped(how)}" if how else ""),
+            "No pod is left to show why" if is_all_seen else "No pod in view shows why",
+        ),
+        do=sentences(do, again),
+        run=[case.describe()],
+        seen=[quoted(said) if said else None],
+        # Its containers may as well have been killed as have exited.
+        confidence="likely" if is_spent else "possible",
+    )
+
+
+def _last_warning(case: Case) -> Message | None:
+    """Of the Job's tries to make pods, or of the pods that it made: their events outlive them."""
+    own = [*case.unread, *(fact.message for fact in case.facts + case.past)]
+    pods = (Ref("Pod", case.namespace, each.text.removeprefix(_CREATED)) for each in own if _CREATED in each.text)
+    warnings = case.scene.once("warnings", lambda: _warnings(case.snapshot))
+    said = [each for each in own if each.reason == "FailedCreate"] + [it for pod in pods for it in warnings[pod]]
+    # The kubelet follows each error with a bare status word, and then with back-offs.
+    return max(said, key=lambda each: (_is_an_error(each), each.recency), default=None)
+
+
+def _is_an_error(message: Message) -> bool:
+    return message.reason != "BackOff" and len(message.text.split()) > 2
+
+
+def _warnings(snapshot: Snapshot) -> dict[Ref | None, list[Message]]:
+    said = defaultdict(list)
+    for message in snapshot.messages:
+        if message.type == "Warning":
+            said[message.about].append(message)
+    return said
+
+
+def _overdue(case: Case) -> Draft:
+    return UNEXPLAINED(
+        "The rollout has made no progress within its progressDeadlineSeconds, and no pod shows why",
+        do="See what it waits for. If its pods need longer to become available, raise progressDeadlineSeconds",
+        run=[case.describe()],
+        confidence="possible",
+    )
+
+
+def idle_daemons(case: Case) -> Iterator[Draft]:
+    workload, spec = _workload(case), case.whole_spec
+    if not (workload and spec and suits_no_node(workload)):
+        return
+    asked = listing(f"{key}={value}" for key, value in spec.node_selector.items())
+    demands = [f"nodeSelector ({asked})"] * bool(asked) + ["node affinity"] * bool(required_affinity(spec))
+    if demands:
+        why = f"no node matches its {listing(demands)}, or those that do have a taint that it does not tolerate"
+        cause, do, show = SELECTOR, SELECTOR.cure, "get nodes --show-labels"
+    else:
+        why = "there is no node whose taints it tolerates"
+        cause, do, show = TAINT, TAINT.cure, "get nodes -o custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"
+    yield cause(
+        f"The DaemonSet runs no pod: {why}",
+        do=sentences(do, "If it is meant for nodes that are yet to come, nothing is amiss"),
+        run=[case.kubectl_anywhere(show)],
+        seen=[shown(workload, "desiredNumberScheduled: 0")],
+        impact="risk",
+        confidence="likely",
+    )
+
+
+RULES = (given_up, idle_daemons)

@@ -1,0 +1,36 @@
+"""The lines of a log to quote for a crash."""
+
+from podtug.diagnose.case import Case, quoted
+from podtug.diagnose.words import clipped
+from podtug.messages import traces
+from podtug.messages.facts import Crashed
+from podtug.model.report import Evidence
+
+_LONGEST_TRACE = 300  # lines
+
+
+def last_words(case: Case, container: str, crash: Crashed | None) -> list[Evidence]:
+    """The last of them says most."""
+    lines = [each for each in case.unread if each.channel == "log" and each.container in (container, "")]
+    # npm only reports that the program under it has ended.
+    if crash and not (crash.line.startswith("npm ") and any(traces.is_thrown(each.text) for each in lines)):
+        return [crash.evidence, *_root(case, crash)]
+    place = traces.last_words([each.text for each in lines])
+    return [] if place is None else [quoted(lines[place])]
+
+
+def _root(case: Case, crash: Crashed) -> list[Evidence]:
+    """A trace goes on in the same message, as a termination message does, or in the next lines of the log."""
+    first = crash.message
+    log = case.scene.logs.get((first.about, first.container, first.block), [])
+    start = next((place + 1 for place, each in enumerate(log) if each is first), len(log))
+    trace = []
+    for message in (first, *log[start : start + _LONGEST_TRACE]):
+        offset = crash.offset if message is first else 0
+        for line in message.text[offset:].split("\n", _LONGEST_TRACE)[:_LONGEST_TRACE]:
+            trace.append((line.rstrip(), message, offset))
+            offset += len(line) + 1
+    if (place := traces.root_of([line for line, _, _ in trace])) is None:
+        return []
+    line, message, offset = trace[place]
+    return [message.as_evidence(clipped(" ".join(line.split()), 1200), offset)] if line else []

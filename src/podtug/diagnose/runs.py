@@ -1,0 +1,29 @@
+"""Whether a later run of its CronJob has made a Job's failure history."""
+
+from podtug.diagnose.scene import Scene
+from podtug.model.snapshot import Snapshot
+from podtug.model.workload import Workload
+from podtug.semantics.health import job_outcome
+
+
+def is_outrun(scene: Scene, job: Workload) -> bool:
+    if (owner := job.controller) is None:
+        return False
+    latest = scene.once("latest runs", lambda: _latest_runs(scene.snapshot))
+    # A later failure is reported in its place, unless this very Job was asked about.
+    outcomes = ("Complete",) if scene.snapshot.focus.kind in ("Job", "Pod") else ("Complete", "Failed")
+    born = job.metadata.creation_timestamp or ""
+    return any(latest.get((job.namespace, owner.name, each), "") > born for each in outcomes)
+
+
+def _latest_runs(snapshot: Snapshot) -> dict[tuple[str | None, str, str | None], str]:
+    """By namespace, owner and outcome. A CronJob remembers a success whose Job its history limit has removed."""
+    latest: dict[tuple[str | None, str, str | None], str] = {
+        (each.namespace, each.name, "Complete"): each.status.last_successful_time or ""
+        for each in snapshot.all(Workload, "CronJob")
+    }
+    for job in snapshot.all(Workload, "Job"):
+        if owner := job.controller:
+            key = (job.namespace, owner.name, job_outcome(job))
+            latest[key] = max(latest.get(key, ""), job.metadata.creation_timestamp or "")
+    return latest
