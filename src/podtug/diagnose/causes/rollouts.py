@@ -31,7 +31,7 @@ def fixed_specs(case: Case) -> list[Draft]:
     """Adds what else it takes to make a change of the spec count."""
     kind = case.owner.kind
     for draft in () if case.predicted else case.drafts:
-        is_patched = any(each.startswith("kubectl patch ") for each in draft.commands)
+        is_patched = any(each.startswith(("kubectl patch ", "kubectl set ")) for each in draft.commands)
         is_recreated = any(each.startswith("kubectl delete ") for each in draft.commands)
         is_of_the_spec = is_patched or draft.cause.id in _OF_THE_IMAGE + _OF_THE_REST
         if draft.impact != "blocking" or is_recreated or not is_of_the_spec:
