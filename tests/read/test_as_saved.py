@@ -161,7 +161,7 @@ def test_a_patch_of_a_kustomization_need_not_be_whole(tmp_path):
     (tmp_path / "kustomization.yaml").write_text("patches: [{path: patches/web.yaml}]\n")
     (tmp_path / "patches").mkdir()
     (tmp_path / "patches/web.yaml").write_text(POD.partition("spec")[0])
-    assert podtug(*CHECK, tmp_path)[0] == 0
+    assert podtug(*CHECK, tmp_path / "patches/web.yaml")[0] == 0
 
 
 @pytest.mark.parametrize(

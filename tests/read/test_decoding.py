@@ -34,5 +34,5 @@ def test_nothing_is_empty_text():
 
 @pytest.mark.parametrize("data", [gzip.compress(TEXT.encode(), mtime=0), random.Random(1).randbytes(4000), bytes(100)])
 def test_binary_is_refused(data):
-    with pytest.raises(InputError, match=r"core is binary.*podtug reads"):
+    with pytest.raises(InputError, match=r"core is (binary.*podtug reads|packed with gzip)"):
         decode(data, "core")

@@ -90,7 +90,9 @@ def test_a_bad_document_is_placed_and_not_quoted(read, text, why):
 
 
 def test_null_is_a_field_left_out(read):
-    manifests = read(stream(thing("Pod", "a", spec={"volumes": None, "containers": [{"resources": None}]})))
+    manifests = read(
+        stream(thing("Pod", "a", spec={"volumes": None, "containers": [{"image": "a", "resources": None}]}))
+    )
     assert (manifests.errors, manifests.objects[0].whole) == ([], True)
 
 

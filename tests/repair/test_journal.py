@@ -60,7 +60,7 @@ def test_a_newer_schema(path):
 )
 def test_garbage_is_neither_read_nor_overwritten(path, garbage):
     path.write_bytes(garbage)
-    with pytest.raises(InputError, match=r"is not a journal|is binary, not text"):
+    with pytest.raises(InputError, match=r"is not a journal|is binary"):
         JournalFile(path, SERVER, None)
     assert path.read_bytes() == garbage
 

@@ -56,7 +56,7 @@ def _read(sources: Sources) -> tuple["Manifests", Snapshot]:
     from podtug.groups.files import require_groups
     from podtug.read.manifests import read_manifests
 
-    manifests = read_manifests(sources.paths, sources.namespace or "default")
+    manifests = read_manifests(sources.paths, sources.namespace or "default", needs_images=False)
     if manifests.errors:
         raise InputError(manifests.errors[0])
     require_groups(manifests)

@@ -1,6 +1,7 @@
 """podtug snapshot"""
 
 from collections.abc import Callable
+from os.path import realpath
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -42,7 +43,10 @@ def snapshot(output_file: str, **flags: Any) -> int:
     from podtug.read.snapshot_file import encode_snapshot
     from podtug.report.redact import redactor
 
-    snapshots = _WithInventory(**flags).read()
+    sources = _WithInventory(**flags)
+    if output_file != "-" and realpath(output_file) in map(realpath, sources.paths):
+        raise click.UsageError(f"{output_file} is an input, and would be lost. Give another --output-file")
+    snapshots = sources.read()
     redact = redactor(api.secret_values(snapshots))
     save(output_file, encode_snapshot(snapshots, redact))
     for unseen in (unseen for each in snapshots for unseen in each.unseen):

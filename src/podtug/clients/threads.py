@@ -3,11 +3,13 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_SIGNAL_CHECK = 0.2  # seconds: a Ctrl-C that lands on another thread wakes no wait
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], at_once: int) -> Generator[R, None, None]:
@@ -33,6 +35,8 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], at_once: int) -> Gen
         for _ in jobs[:at_once]:
             threading.Thread(target=serve, daemon=True).start()
         for _, result in jobs:
+            while not result.done():
+                wait([result], _SIGNAL_CHECK)
             yield result.result()
     finally:
         waiting.clear()

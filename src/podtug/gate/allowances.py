@@ -1,6 +1,7 @@
 """The file that excuses events from the limit on repeats."""
 
 import re
+import warnings
 
 from msgspec import Struct
 
@@ -55,6 +56,11 @@ def _check(allowance: Allowance, path: str, place: str) -> None:
         raise bad_key(path, f"{place}.threshold", "must be 1 or more")
     for key, pattern in zip(_PATTERNS, allowance.patterns, strict=True):
         try:
-            re.compile(pattern)
+            with warnings.catch_warnings(action="error"):  # Python reads [[:alpha:]] as a set of its letters, and warns
+                re.compile(pattern)
+        except FutureWarning:
+            raise bad_key(
+                path, f"{place}.{key}", r"has a set within a set; write \w or [a-z] for [[:alpha:]]"
+            ) from None
         except (re.error, OverflowError, RecursionError) as error:
             raise bad_key(path, f"{place}.{key}", f"is not a regular expression: {error}") from None

@@ -40,6 +40,8 @@ class Gate(Struct, frozen=True):
         events = _distinct(snapshot, window.events if window else _events(snapshot))
         if not events and not snapshot.is_listed("Event", snapshot.focus.namespace):
             return _nothing_read(snapshot)
+        if not all(each.is_counted for each in events) and all(each.count == 1 for each in events):
+            return replace(_nothing_read(snapshot, "their table has no counts"), summary="No counts could be read.")
         frequent = [each for each in events if each.count > self.threshold]
         excuses = [next((one.why for one in self.allowances if one.excuses(each)), None) for each in frequent]
         offenders = [each for each, why in zip(frequent, excuses, strict=True) if why is None]
@@ -85,7 +87,7 @@ def _distinct(snapshot: Snapshot, events: list[Message]) -> list[Message]:
     return list(highest.values())
 
 
-def _nothing_read(snapshot: Snapshot) -> Report:
+def _nothing_read(snapshot: Snapshot, why: str = "the input shows none in scope") -> Report:
     how = f"Give the output of: {kubectl('get events -A -o json', context=snapshot.cluster)}"
-    unseen = snapshot.unseen or [Unseen(what="events", why="the input shows none in scope", how=how)]
+    unseen = snapshot.unseen or [Unseen(what="events", why=why, how=how)]
     return Report(verdict="unknown", summary="No events could be read.", unseen=tuple(unseen), partial=True)

@@ -3,7 +3,7 @@
 import math
 from itertools import pairwise
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from podtug.groups.group import Cost, Custom, Demand, Group, Member, spec_of, title
 from podtug.groups.quantities import Reader
@@ -39,7 +39,7 @@ class _Channel(_Strict):
     from_: str = field(name="from")
     to: str
     name: str = ""
-    max_delay: Quantity | None = None
+    max_delay: Quantity | UnsetType | None = UNSET
     bandwidth: Quantity = 0
 
 
@@ -84,7 +84,9 @@ def read_group(item: Custom, warnings: list[str]) -> Group:
     for place, each in enumerate(spec.channels):
         if strangers := [end for end in (each.from_, each.to) if end not in names]:
             raise read.error(f"channels[{place}]", f"{strangers[0] or 'an empty name'} is not among the members")
-        delay = math.inf if each.max_delay is None else read.delay(f"channels[{place}].maxDelay", each.max_delay)
+        if each.max_delay is None:
+            raise read.error(f"channels[{place}].maxDelay", "it is blank. Give a delay, or leave it out for no limit")
+        delay = math.inf if each.max_delay is UNSET else read.delay(f"channels[{place}].maxDelay", each.max_delay)
         bandwidth = read.bandwidth(f"channels[{place}].bandwidth", each.bandwidth)
         demands.append(Demand(each.name or f"{each.from_}-to-{each.to}", each.from_, each.to, delay, bandwidth))
     members = [Member(each.deployment, each.node_costs) for each in spec.members]

@@ -39,6 +39,7 @@ class Message(Part):
     reason: str = ""
     reporter: str = ""
     count: int = 1
+    is_counted: bool = True  # not in a table that leaves the count out
     limit: int | None = None  # set when a test or gate failed this event for repeating more often than this
     # Seconds. Only differences mean anything: an age in a paste is stored as its negative.
     first_seen: _Seconds | None = None

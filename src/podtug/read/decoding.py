@@ -10,6 +10,10 @@ from podtug.limits import LARGEST_SETTINGS, MIB
 from podtug.read.surroundings import without_surroundings
 
 _CONTROLS = frozenset(map(chr, range(32))) - frozenset("\a\b\t\n\v\f\r\x1b")
+_PACKINGS = {
+    b"\x1f\x8b\x08": "gzip", b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd",
+    b"7z\xbc\xaf": "7-Zip", b"Rar!\x1a": "RAR", b"\x04\x22\x4d\x18": "LZ4",
+}  # fmt: skip
 _SAMPLE = 8192
 _AS_WINDOWS = "podtug-windows"
 
@@ -42,11 +46,17 @@ def read_standard_input(largest: int) -> str:
 
 
 def decode(data: bytes, name: str) -> str:
+    if packing := packing_of(data):
+        raise InputError(f"{name} is packed with {packing}, which podtug does not open here. Unpack it first.")
     text = data.decode(encoding_of(data), _AS_WINDOWS)
     sample = text[:_SAMPLE]
     if sum(map(sample.count, _CONTROLS)) * 50 > len(sample):
-        raise InputError(f"{name} is binary, not text. podtug reads UTF-8, and UTF-16 with its byte order mark.")
+        raise InputError(f"{name} is binary, or mixes two encodings. podtug reads text in UTF-8 or in UTF-16.")
     return text
+
+
+def packing_of(head: bytes) -> str | None:
+    return next((name for magic, name in _PACKINGS.items() if head.startswith(magic)), None)
 
 
 def encoding_of(data: bytes) -> str:

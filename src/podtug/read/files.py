@@ -10,7 +10,8 @@ from typing import NamedTuple
 from podtug.errors import InputError
 from podtug.model.report import Unseen
 from podtug.model.snapshot import Focus, Snapshot
-from podtug.read.decoding import decode
+from podtug.read.captures import failed_capture
+from podtug.read.decoding import decode, packing_of
 from podtug.read.dumps.cursor import Broken, Cursor, Cut, Prose
 from podtug.read.dumps.dump import Dump
 from podtug.read.dumps.filler import skip_filler
@@ -63,6 +64,7 @@ class _Sorter:
         self._dump = Dump(diagnosing)
         self._saved: list[Snapshot] = []
         self._pastes: list[_Text] = []
+        self._unread: list[Unseen] = []
         self._small_dumps: list[_Text] | None = []  # None once they are too much, or too tangled, for a paste
         # Of the path that is being read:
         self._is_bundle = False
@@ -86,6 +88,16 @@ class _Sorter:
             self._pastes += self._strays
 
     def finish(self) -> list[Snapshot]:
+        if self._saved or not self._dump.is_empty:  # alone, kubectl's error is the thing to explain
+            failures = {each: failed_capture(*each) for each in self._pastes}
+            self._pastes = [each for each in self._pastes if not failures[each]]
+            self._unread += filter(None, failures.values())
+        snapshots = self._snapshots()
+        snapshots[-1].unseen += self._unread
+        snapshots[-1].cut_short |= bool(self._unread)
+        return snapshots
+
+    def _snapshots(self) -> list[Snapshot]:
         if self._pastes and self._small_dumps is not None and not self._dump.is_damaged:
             return [*self._saved, _as_paste(self._small_dumps + self._pastes)]
         dumps = [self._dump.finish()] if self._dump.is_damaged or not self._dump.is_empty else []
@@ -140,6 +152,10 @@ class _Sorter:
         return True
 
     def _add_stray(self, member: Member) -> None:
+        if member.path and not self._is_bundle and (packing := packing_of(member.text.peek(8))):
+            why = f"it is packed with {packing}"
+            self._unread.append(Unseen(what=member.text.name, why=why, how="Unpack it, and give it again."))
+            return
         is_binary = member.path and b"\0" in member.text.peek(1024)
         if self._is_bundle or is_binary or self._stray_bytes > LARGEST_PASTE:
             return

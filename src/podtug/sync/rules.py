@@ -84,7 +84,8 @@ def read_config(path: str) -> list[Rule]:
     try:
         rules = [each.checked() for each in msgspec.convert(content, _Config).rules]
     except (msgspec.ValidationError, InputError) as error:
-        raise InputError(f"{path}: {error}") from None
+        hint = ". Write it as for kubectl -l, such as team=shop,tier!=test" if str(error).endswith(".selector`") else ""
+        raise InputError(f"{path}: {error}{hint}") from None
     if not rules:
         raise InputError(f"{path} has no rules")
     (owner, _), count = Counter((each.owner, each.copy_name) for each in rules).most_common(1)[0]

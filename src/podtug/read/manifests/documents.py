@@ -12,6 +12,7 @@ from podtug.limits import MAX_DEPTH, MOST_BROKEN_DOCUMENTS, TOO_DEEP
 from podtug.model.meta import Origin
 from podtug.read.manifests.files import File
 from podtug.read.objects import Raw, expand
+from podtug.semantics.apis import apis_named
 from podtug.semantics.yaml_documents import Document, load_documents
 
 _HELM_ACTION = r"(?m)^[^#\n]*?\{\{(?:-|[^{}\n]{0,200}?(?:\.(?:Values|Release|Chart|Capabilities)\b|\binclude ))"
@@ -96,7 +97,7 @@ class Splitter:
     def _add_object(self, raw: Raw, line: int) -> None:
         metadata = raw.get("metadata")
         name = isinstance(metadata, dict) and (metadata.get("name") or metadata.get("generateName"))
-        if str(raw.get("apiVersion")).startswith("kustomize.config.k8s.io/"):
+        if str(raw.get("apiVersion")).startswith("kustomize.config.k8s.io/") or _is_settings(raw):
             return
         if not name:
             self._refuse(line, "this object has no metadata.name")
@@ -138,6 +139,11 @@ class Splitter:
             if len(lines) == count:
                 return lines
         return [start] * count
+
+
+def _is_settings(raw: Raw) -> bool:
+    """A kubeconfig, a kubelet's configuration and an audit policy have a kind too, and are never applied."""
+    return not raw.keys() & {"metadata", "spec"} and not apis_named(str(raw["kind"]))
 
 
 def _why_no_object(value: Any) -> str:

@@ -1,6 +1,7 @@
 """The text of each file that `-f` names or holds."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,9 +9,9 @@ from typing import NamedTuple
 from podtug.errors import InputError
 from podtug.limits import LARGEST_MANIFEST
 from podtug.read.decoding import read_standard_input, read_text
+from podtug.read.manifests.kustomize import rewrites
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 class File(NamedTuple):
@@ -30,12 +31,7 @@ def read_files(path: str, errors: list[str]) -> Iterator[File]:
             try:
                 yield File(name, read_text(name, LARGEST_MANIFEST), is_named=False)
             except InputError as error:
-                errors.append(f"{name}:1: {error}")
-
-
-def may_be_a_patch(name: str) -> bool:
-    """Whether a kustomization stands beside the file or above it, so that its objects need not be whole."""
-    return any(os.path.isfile(folder / each) for folder in Path(name).parents for each in _KUSTOMIZATIONS)  # noqa: PTH113
+                errors.append(str(error))
 
 
 def _walk(top: str, errors: list[str]) -> Iterator[str]:
@@ -43,6 +39,13 @@ def _walk(top: str, errors: list[str]) -> Iterator[str]:
         errors.append(f"{error.filename}: the folder cannot be read: {error.strerror}")
 
     for folder, inner, names in os.walk(top, onerror=note):
+        if rewrites(Path(folder)):
+            path = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
+            command = f"kubectl kustomize {path} | podtug check -f -"
+            errors.append(f"{folder} was not checked, as its kustomization rewrites its files. Run: {command}")
+            inner.clear()
+            continue
         inner[:] = sorted(name for name in inner if not name.startswith("."))
-        paths = (Path(folder, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
-        yield from (str(path) for path in paths if path.is_file())
+        # macOS keeps a file's attributes beside it, as ._NAME.
+        paths = (Path(folder, it) for it in sorted(names) if it.lower().endswith(_SUFFIXES) and not it.startswith("._"))
+        yield from (str(path) for path in paths if path.is_file() or not os.path.exists(path))  # noqa: PTH110

@@ -6,13 +6,14 @@ from functools import cache
 from msgspec.structs import replace
 
 from podtug.model.cluster import MIRROR_KINDS, Definition
-from podtug.model.meta import Object, Origin
+from podtug.model.meta import Object
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import Workload
 from podtug.read.manifests.custom import mention, search
 from podtug.read.manifests.documents import Found, Splitter
-from podtug.read.manifests.files import may_be_a_patch, read_files
-from podtug.read.manifests.shapes import lacks_containers, stray_key, wrong_quantity, wrong_shape
+from podtug.read.manifests.files import read_files
+from podtug.read.manifests.kustomize import may_be_a_patch
+from podtug.read.manifests.shapes import forget_blank_images, missing_part, stray_key, wrong_quantity, wrong_shape
 from podtug.read.objects import STRUCTS, Raw, read_object
 from podtug.semantics.apis import is_builtin_group
 
@@ -39,7 +40,7 @@ class Manifests:
         self.errors: list[str] = []
 
 
-def read_manifests(paths: Iterable[str], namespace: str) -> Manifests:
+def read_manifests(paths: Iterable[str], namespace: str, *, needs_images: bool = True) -> Manifests:
     """`namespace` is for the objects that name none."""
     manifests = Manifests()
     found: list[Found] = []
@@ -49,22 +50,16 @@ def read_manifests(paths: Iterable[str], namespace: str) -> Manifests:
             splitter.split()
             found += splitter.found
             manifests.errors += splitter.errors
-    reader = _Reader(manifests, namespace)
+    reader = _Reader(manifests, namespace, needs_images)
     # Definitions first, as they tell the scope of the others.
     definitions = {id(each): reader.read(each) for each in found if each.raw["kind"] == "CustomResourceDefinition"}
     manifests.objects = [definitions.get(id(each)) or reader.read(each) for each in found]
     return manifests
 
 
-def _missing_part(item: Object, origin: Origin) -> str:
-    if lacks_containers(item) and (origin.file == "stdin" or not may_be_a_patch(origin.file)):
-        return "it has no containers, as when a file is cut short or has lost its indentation"
-    return ""
-
-
 class _Reader:
-    def __init__(self, manifests: Manifests, namespace: str) -> None:
-        self._manifests, self._namespace = manifests, namespace
+    def __init__(self, manifests: Manifests, namespace: str, needs_images: bool) -> None:
+        self._manifests, self._namespace, self._needs_images = manifests, namespace, needs_images
         self._scopes: dict[tuple[str, str], str] = {}
 
     def read(self, found: Found) -> Object:
@@ -72,8 +67,12 @@ class _Reader:
         group = str(raw.get("apiVersion") or "").rpartition("/")[0]
         placed = raw | {"metadata": self._placed(raw["metadata"], group, raw["kind"])}
         item = read_object(manifests.snapshot, placed, origin)
-        if why := wrong_shape(raw) or stray_key(raw, item) or wrong_quantity(item) or _missing_part(item, origin):
+        if (missing := missing_part(item, self._needs_images)) and may_be_a_patch(origin.file):
+            return Object(item.api_version, item.kind, item.metadata, origin)  # which makes no pod
+        if why := wrong_shape(raw) or stray_key(raw, item) or wrong_quantity(item) or missing:
             manifests.errors.append(f"{origin}: the API server would refuse this object: {why}")
+        if "image.openshift.io/triggers" in item.metadata.annotations:
+            forget_blank_images(item)
         for value in item.metadata.annotations.values():
             mention(value, manifests.mentioned)
         if isinstance(item, Definition):
@@ -101,4 +100,5 @@ class _Reader:
     def _embedded(self, resource: Object, spec: Raw) -> Workload:
         workload = read_object(self._manifests.snapshot, {"kind": "Deployment", "spec": spec}, resource.origin)
         assert isinstance(workload, Workload)
+        forget_blank_images(workload)
         return replace(workload, api_version=resource.api_version, kind=resource.kind, metadata=resource.metadata)

@@ -20,6 +20,7 @@ _WORDS = {
     "array": "a list",
     "object": "a mapping",
 }
+_KEY_OF_TYPE = {"kubernetes.io/dockerconfigjson": ".dockerconfigjson", "kubernetes.io/dockercfg": ".dockercfg"}
 _GROUP_APIS = ("podtug.io/", "qos-scheduler.siemens.com/")
 _OF_A_GROUP = {"members", "channels", "topology", "links", "paths", "workloads", "minMember"}
 
@@ -63,8 +64,22 @@ def stray_key(raw: Raw, item: Object) -> str:
     return next((f"{key} stands beside spec, and belongs under it" for key in raw if key in of_the_spec), "")
 
 
-def lacks_containers(item: Object) -> bool:
-    return isinstance(item, Pod | Workload) and not _pod_spec(item).containers
+def missing_part(item: Object, needs_images: bool) -> str:
+    """What the API server requires, and a patch may leave out."""
+    if isinstance(item, Secret) and (key := _KEY_OF_TYPE.get(item.type or "")) and key not in (item.keys or ()):
+        return f"a Secret of type {item.type} must have the key {key}"
+    if not isinstance(item, Pod | Workload):
+        return ""
+    if not _pod_spec(item).containers:
+        return "it has no containers, as when a file is cut short or has lost its indentation"
+    imageless = (each for each in _pod_spec(item).all_containers if needs_images and not each.image)
+    return next((f"container {each.name or '(unnamed)'} has no image" for each in imageless), "")
+
+
+def forget_blank_images(item: Object) -> None:
+    """OpenShift's triggers fill in an image that is written as a space."""
+    for container in _pod_spec(item).all_containers:
+        container.image = container.image if container.image.strip() else ""
 
 
 def _pod_spec(item: Object) -> PodSpec:

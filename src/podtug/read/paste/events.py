@@ -32,6 +32,8 @@ def read_event(anchor: re.Match[str], namespace: str | None) -> tuple[Message, i
         has_reporter = anchor.lastgroup == "event" and bool(found["last"])
     if anchor.lastgroup == "listed_event" and (column := spaced(_OBJECT).match(text, start)):
         event.about = ref(kind_of(column["kind"]), namespace, column["name"]) if column["name"] else None
+        # `kubectl events` writes Pod/web and shows counts. `kubectl get events` writes pod/web and does not.
+        event.is_counted = bool(found["count"]) or not column["kind"].islower()
         start = _read_container(event, text, column.end())
         has_reporter = bool(spaced(r" (?:kubelet,?|[a-z-]+-(?:scheduler|controller))\s").match(text, start))  # -o wide
     if has_reporter and (column := spaced(_REPORTER).match(text, start)):
@@ -49,9 +51,11 @@ def message_end(event: Message, text: str, start: int, stop: int) -> int:
 
 
 def _wide_columns(event: Message, text: str, start: int, stop: int) -> re.Match[str] | None:
-    found = spaced(rf"(?<=\s)({AGE}) (\d{{1,9}}) \S{{1,253}}\.[0-9a-f]{{16}}\b").search(text, start, stop)
-    if found:
-        event.first_seen, event.count = _ago(found[1]), int(found[2])
+    # The name is most often made by client-go. Any other is known only by the gaps between the columns.
+    usual = spaced(rf"(?<=\s)({AGE}) (\d{{1,9}}) \S{{1,253}}\.[0-9a-f]{{16}}\b")
+    other = spaced(rf"(?m)(?<=[ ][ ])({AGE})[ ]{{3,}}+(\d{{1,9}})[ ]{{3,}}+\S{{1,253}}+[ ]*+$")
+    if found := usual.search(text, start, stop) or other.search(text, start, stop):
+        event.first_seen, event.count, event.is_counted = _ago(found[1]), int(found[2]), True
     return found
 
 
