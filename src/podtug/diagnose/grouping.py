@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Draft
-from podtug.diagnose.causes.containers import APP_CRASH
+from podtug.diagnose.causes.crashes import APP_CRASH
 from podtug.diagnose.causes.stuck import UNEXPLAINED
 from podtug.messages.facts import Stage
 from podtug.model.report import IMPACTS, Subject

@@ -7,7 +7,7 @@ from msgspec import Struct
 from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Draft
 from podtug.diagnose.causes import CAUSES
-from podtug.diagnose.causes.containers import failing_liveness
+from podtug.diagnose.causes.probes import failing_liveness
 from podtug.messages.facts import Exited, PullFailed, Refused, Stage
 from podtug.model.pod import Pod
 from podtug.model.workload import Workload

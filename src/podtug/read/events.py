@@ -1,6 +1,5 @@
 """Event objects, of either API, as Messages."""
 
-
 from msgspec import field
 
 from podtug.model.message import Message, Ref

@@ -11,9 +11,11 @@ from podtug.diagnose.causes import (
     configuration,
     containers,
     controllers,
+    crashes,
     credentials,
     images,
     nodes,
+    probes,
     pull_secrets,
     registries,
     repetition,
@@ -29,7 +31,7 @@ from podtug.diagnose.causes import (
 # In the order in which they run: a later family may look at what the earlier ones have found.
 _FAMILIES = (
     admission, apis, access, schedulers, silence, scheduling, volumes, nodes, images, registries, credentials,
-    pull_secrets, configuration, containers, stuck, controllers, rollouts, repetition, superseded,
+    pull_secrets, configuration, containers, probes, crashes, stuck, controllers, rollouts, repetition, superseded,
 )  # fmt: skip
 
 RULES: list[Callable[[Case], Iterable[Draft]]] = [rule for family in _FAMILIES for rule in family.RULES]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from podtug.diagnose.case import Case, quoted, shown
 from podtug.diagnose.cause import Draft
-from podtug.diagnose.causes.containers import APP_CRASH
+from podtug.diagnose.causes.crashes import APP_CRASH
 from podtug.diagnose.causes.scheduling import SELECTOR, TAINT
 from podtug.diagnose.causes.stuck import UNEXPLAINED
 from podtug.diagnose.owners import owner_chain

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from podtug.diagnose.case import Case, quoted, shown
 from podtug.diagnose.cause import Cause, Draft
-from podtug.diagnose.causes.containers import is_within_allowance
+from podtug.diagnose.causes.probes import is_within_allowance
 from podtug.diagnose.pulls import failed_pulls
 from podtug.diagnose.statuses import status_word
 from podtug.diagnose.words import clipped, counted, duration, sentences

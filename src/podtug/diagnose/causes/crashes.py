@@ -1,0 +1,100 @@
+"""The program ends, and nothing else explains it. CrashLoopBackOff is never the cause."""
+
+from collections.abc import Iterator
+
+from podtug.diagnose.case import Case
+from podtug.diagnose.cause import Cause, Draft
+from podtug.diagnose.containers import KILLED, TERMINATED, called, crash_loops, is_explained, log_command, status_of
+from podtug.diagnose.last_words import last_words
+from podtug.diagnose.words import clipped, counted, duration, sentences
+from podtug.messages.facts import (
+    Crashed,
+    Exited,
+    Stage,
+    StartFailed,
+    Symptom,
+)
+from podtug.semantics.health import run_time
+
+APP_CRASH = Cause(
+    "app-crash", Stage.RUN, "The program exits by itself",
+    meaning="Kubernetes did its part, and the program ended. Under `restartPolicy: Always` even exit code 0 leads to "
+    "CrashLoopBackOff.",
+    signs="An exit or a panic that no limit, probe or other cause explains.",
+    cure="Read the log of the run that ended, with `kubectl logs --previous`.",
+)  # fmt: skip
+_MANY_RESTARTS = 10
+_SIGNALS = {132: "SIGILL", 134: "SIGABRT", KILLED: "SIGKILL", 139: "SIGSEGV", TERMINATED: "SIGTERM"}
+
+
+def crashes(case: Case) -> Iterator[Draft]:
+    if is_explained(case):
+        return
+    if any(fact.why == "other" for fact in case.of(StartFailed)):
+        return  # the program never ran
+    loops, words = crash_loops(case), max(reversed(case.of(Crashed)), key=lambda each: each.certain, default=None)
+    exits = [
+        each for each in case.of(Exited) if each.code or ((loops or case.pod) and each.message.channel == "status")
+    ]
+    ended = max(exits, key=lambda each: (each.message.channel == "status", bool(each.code)), default=None)
+    hearsay = [fact for fact in case.of(Symptom) if fact.word == "CrashLoopBackOff"]
+    is_down = bool(loops or (ended and ended.message.channel == "status"))
+    if not (is_down or (case.pasted and not case.blocked and (hearsay or (words and words.certain and not case.well)))):
+        return
+    name = next((fact.container for fact in (ended, words, *loops) if fact and fact.container), "")
+    last_lines = last_words(case, name, words)
+    says = f"Its log says: {clipped(last_lines[-1].text)}" if last_lines else ""
+    is_done = ended is not None and ended.code == 0
+    is_own_exit = ended is not None and ended.code not in (KILLED, TERMINATED)
+    draft = APP_CRASH(
+        sentences(_how_it_ends(case, name, ended), says),
+        do="Make it stay in the foreground, or run it as a Job" if is_done else "Mend what its log reports",
+        run=[log_command(case, name)],
+        seen=[*last_lines, ended, *(loops or hearsay)[-1:]],
+        confidence="confirmed" if is_own_exit else "likely" if words else "possible",
+        container=name,
+    )
+    draft.guess = not (ended or words)
+    if not ended and not words:
+        draft.summary = f"{called(name)} keeps ending. It may exit by itself, run out of memory, or fail a probe"
+        draft.remedy = "Its last state tells which, and then its log"
+        draft.shared = "restarts"
+    elif ended and not is_own_exit:
+        draft.summary = sentences(draft.summary, "That signal comes from outside, most often after a failed probe")
+        draft.remedy = "Look in the pod's events for a failed probe, and in the node's log for an out-of-memory kill"
+    if case.pasted and draft.confidence == "possible":
+        draft.lacking("the container's last state and events", "they are not both in the input", case.describe())
+    elif case.pasted and not last_lines:
+        draft.lacking(
+            "the log of the run that ended", "it is not in the input", log_command(case, name) or case.describe()
+        )
+    yield draft
+
+
+def _how_it_ends(case: Case, name: str, ended: Exited | None) -> str:
+    status = status_of(case, name)
+    last = status and (status.state.terminated or status.last_state.terminated)
+    lasted = run_time(last) if last else None
+    how = f"exits with code {ended.code}" if ended and ended.code is not None else "exits"
+    if ended and ended.code in _SIGNALS:
+        how += f" ({_SIGNALS[ended.code]})"
+    how += "" if lasted is None else " at once" if lasted < 2 else f" after {duration(lasted)}"
+    if status and status.restart_count:
+        how += f", and has been restarted {counted(status.restart_count, 'time')}"
+    return f"{called(name)} {how}"
+
+
+def restarts(case: Case) -> Iterator[Draft]:
+    statuses = case.pod.status.container_statuses if case.pod and case.well and not case.drafts else []
+    for status in [each for each in statuses if each.restart_count >= _MANY_RESTARTS][:1]:
+        yield APP_CRASH(
+            f"{called(status.name)} is up for now, and has been restarted {status.restart_count} times",
+            do="See how its last run ended",
+            run=[case.describe(), log_command(case, status.name)],
+            impact="risk",
+            confidence="possible",
+            container=status.name,
+        )
+
+
+RULES = (crashes, restarts)

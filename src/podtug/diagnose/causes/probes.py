@@ -1,0 +1,167 @@
+"""A probe fails, so that the pod is not ready or the kubelet kills its container."""
+
+import re
+from collections.abc import Iterator
+
+from podtug.diagnose.case import Case
+from podtug.diagnose.cause import Cause, Draft
+from podtug.diagnose.containers import KILLED, TERMINATED, called, crash_loops, is_explained, log_command, status_of
+from podtug.diagnose.words import clipped, counted, sentences
+from podtug.messages.facts import (
+    Crashed,
+    Exited,
+    ProbeFailed,
+    Progress,
+    Stage,
+)
+from podtug.messages.program_output import WITHHELD
+from podtug.model.pod import Probe
+from podtug.semantics.health import age, seconds
+
+PROBE_FAILING = Cause(
+    "probe-failing", Stage.RUN, "A probe fails",
+    meaning="A failed liveness or startup probe makes the kubelet kill the container, which looks like a crash. A "
+    "failed readiness probe keeps the pod out of its Services and stalls a rollout.",
+    signs="A kill by the probe, or failures that outlast the probe's own allowance. A probe that fails because the "
+    "program has exited is app-crash. A liveness probe that is failing on a pod that is still ready is a risk.",
+    cure="Check the probe's port and path, or run its command in the container. Give a slow starter a startup probe.",
+)  # fmt: skip
+_LONGEST_KILL = 120  # seconds from a probe's failure to the end of the container that it kills
+_CANNOT_EXEC = (
+    r'(?:exec: |executable file )["`](?P<path>[^"`]{1,200})["`]:? (?:stat [^:]{1,200}: )?'
+    r"(?P<why>(?:executable file )?not found|no such file|permission denied)"
+)
+
+
+def failing_probes(case: Case) -> Iterator[Draft]:
+    facts = case.of(ProbeFailed)
+    if not facts or is_explained(case):
+        return
+    kill = next((fact for fact in facts if fact.killed), None)
+    failures = sorted(
+        (fact for fact in facts if not fact.killed), key=lambda f: (f.probe != "readiness", f.message.count)
+    )
+    fact = next((each for each in reversed(failures) if not kill or each.probe == kill.probe), None) or facts[0]
+    name = fact.container or (kill.container if kill else "")
+    exits = [each for each in case.of(Exited) if each.container in (name, "") or not name]
+    stopped = any(each.code in (KILLED, TERMINATED, 0) for each in exits)
+    kills = kill is not None or (fact.probe != "readiness" and stopped)
+    ends_by_itself = any(each.certain for each in case.of(Crashed)) or exits or crash_loops(case)
+    if not kills and (ends_by_itself or is_within_allowance(case, name, fact.probe)):
+        return
+    lasting = kills or sum(each.message.count for each in failures) > 2 or (case.pod is not None and not case.pasted)
+    is_warming_up = fact.probe != "readiness" or bool(case.of(Progress))
+    if is_warming_up and not lasting and not (case.pod and case.pod.status.container_statuses):
+        yield _warming_up(case, name, fact)
+        return
+    was_killed = any(each.code == KILLED for each in exits)
+    yield PROBE_FAILING(
+        sentences(
+            _how_it_fails(name, fact, kills=kills),
+            "Exit code 137 comes from that kill, not from a lack of memory" if was_killed else "",
+        ),
+        do=_probe_cure(case, name, fact),
+        run=[case.describe() if WITHHELD in fact.detail else None, log_command(case, name)],
+        seen=[fact, kill, *exits[-1:]],
+        confidence="confirmed" if kill else "likely" if lasting else "possible",
+        container=name,
+    )
+
+
+def _warming_up(case: Case, name: str, fact: ProbeFailed) -> Draft:
+    return PROBE_FAILING(
+        f"{called(name)} failed its {fact.probe} probe {counted(fact.message.count, 'time')}, as is usual while a "
+        "program starts. Nothing shows that it was killed or stayed unready",
+        do="Nothing, if the pod is ready by now",
+        run=[case.kubectl("get pod {}", case.pod_name)],
+        seen=[fact],
+        impact="risk",
+        confidence="possible",
+    )
+
+
+def failing_liveness(case: Case) -> ProbeFailed | None:
+    """A liveness probe that is not known to have passed since it failed, of a pod that is ready for now."""
+    now = case.snapshot.taken_at
+    if case.pasted or now is None or not case.well:
+        return None
+    failures = (each for each in case.past if isinstance(each, ProbeFailed) and each.probe == "liveness")
+    for fact in sorted(failures, key=lambda each: (not each.killed, each.message.recency), reverse=True):
+        container, status = case.container(fact.container), status_of(case, fact.container)
+        probe, failed = container and container.liveness_probe, fact.message.last_seen
+        if not (probe and failed and status and status.state.running):
+            continue
+        # A pass leaves no event, so only silence for two turns shows one. A kill puts the next turn off.
+        first_turn = (seconds(status.state.running.started_at) or 0) + probe.initial_delay_seconds
+        ended = seconds(status.last_state.terminated.finished_at) if status.last_state.terminated else None
+        since = max(failed, first_turn) if ended and ended - failed < _LONGEST_KILL else failed
+        if now - since <= 2 * probe.period_seconds + probe.timeout_seconds:
+            return fact
+    return None
+
+
+def liveness_risks(case: Case) -> Iterator[Draft]:
+    if fact := failing_liveness(case):
+        kills = [each for each in case.past if isinstance(each, ProbeFailed) and each.killed and each is not fact]
+        yield PROBE_FAILING(
+            sentences(_how_it_fails(fact.container, fact, kills=False), "The pod is ready for now"),
+            do=_probe_cure(case, fact.container, fact),
+            run=[case.describe() if WITHHELD in fact.detail else None, log_command(case, fact.container)],
+            seen=[fact, *kills[-1:]],
+            impact="risk",
+            confidence="likely",
+        )
+
+
+def _how_it_fails(name: str, fact: ProbeFailed, *, kills: bool) -> str:
+    if kills:
+        effect = "so the kubelet kills it"
+    elif fact.probe != "liveness":
+        effect = "so the pod is not ready"
+    else:
+        effect = "in a way that the kubelet ignores" if fact.errored else "and the kubelet kills it if that goes on"
+    detail = _unrunnable(fact) or fact.detail.replace(WITHHELD, "").strip()
+    return f"{called(name)} fails its {fact.probe} probe, {effect}" + (f": {clipped(detail)}" if detail else "")
+
+
+def _unrunnable(fact: ProbeFailed) -> str:
+    """Why the runtime cannot start the probe's command, if that is so."""
+    found = re.search(_CANNOT_EXEC, fact.detail)
+    if found and found["why"] == "permission denied":
+        return f"{found['path']} is not executable"
+    return f"the image has no {found['path']}" if found else ""
+
+
+def is_within_allowance(case: Case, name: str, kind: str) -> bool:
+    container, status = case.container(name), status_of(case, name)
+    running = status.state.running if status else None
+    uptime = age(running.started_at, case.snapshot.taken_at) if running else None
+    probes: list[Probe | None] = [container.startup_probe] if container else []
+    probes += [getattr(container, f"{kind}_probe", None)] if kind != "startup" else []
+    allowed = sum(each.initial_delay_seconds + each.period_seconds * each.failure_threshold for each in probes if each)
+    return uptime is not None and uptime <= allowed
+
+
+def _probe_cure(case: Case, name: str, fact: ProbeFailed) -> str:
+    detail = fact.detail
+    if _unrunnable(fact):
+        return "Put that program in the image, correct the probe's command, or probe with httpGet, tcpSocket or grpc"
+    if "refused" in detail:
+        return "Nothing listens there. Check the probe's port, that the program binds 0.0.0.0, and its time to start"
+    if "statuscode: 4" in detail:
+        return "The program rejects the request. Check the probe's path and scheme, and that it needs no login"
+    if "statuscode: 5" in detail:
+        return "The program says that it is unwell. Its log should say why"
+    if any(word in detail.lower() for word in ("timeout", "timed out", "deadline")):
+        return "The answer comes too late. Raise timeoutSeconds, and check the CPU limit and the node's way to the pod"
+    if re.search("service unhealthy|grpc health|health rpc", detail):
+        return "The gRPC health check does not answer SERVING. Check the probe's port and service, and read the log"
+    probe: Probe | None = getattr(case.container(name), f"{fact.probe}_probe", None) if case.whole_spec else None
+    if probe is None:
+        return PROBE_FAILING.cure
+    if probe.http_get or probe.tcp_socket:
+        return "Check the probe's port and path, that the program listens on all addresses, and its time to start"
+    return "The probe's command exits with an error. Run it with kubectl exec, and mend it or what it reports"
+
+
+RULES = (failing_probes, liveness_risks)
