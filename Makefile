@@ -18,7 +18,7 @@ ifeq ($(shell uname -m),x86_64)
 e2e: .venv/ready .venv/wheels
 	lab/lab install $(KUBERNETES)
 	$(call provide,chromium zsh fish git)
-	$(BIN)/pytest -q -n 2 --dist loadfile --durations 10 tests/e2e tests/browser
+	$(BIN)/pytest -q -n 3 --dist loadfile --durations 10 tests/e2e tests/browser
 else
 e2e: browser
 	@echo "*** NO END-TO-END TEST WAS RUN: conda-forge has no Kubernetes for $$(uname -m) processors. ***" >&2
