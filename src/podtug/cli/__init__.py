@@ -1,5 +1,6 @@
 """The command line. It is thin, and imports a command's code only when that command runs."""
 
+import gc
 import os
 import re
 import signal
@@ -73,6 +74,7 @@ def podtug() -> None:
 
 def main() -> NoReturn:
     _fill_closed_streams()
+    gc.set_threshold(50_000)  # few objects form cycles, so looking for them after every 700 is time lost
     try:
         status = _run()
     except click.exceptions.Exit as ending:

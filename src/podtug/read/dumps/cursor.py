@@ -9,7 +9,7 @@ from typing import NamedTuple
 from podtug.errors import InputError
 
 BLOCK = 1 << 20
-_LEAST_READ = 128 << 10  # more would push what is being parsed out of the processor's cache
+_LEAST_READ = 64 << 10  # more would push what is being parsed out of the processor's cache
 LARGEST_OBJECT = 16 << 20  # etcd holds 1.5 MiB, which grows when it is indented
 
 
