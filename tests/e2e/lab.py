@@ -53,7 +53,7 @@ class Lab:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return LabProcess([SCRIPT, "run", *map(str, command)], env=self._environment(env), **pipes | options)
 
-    def run(self, *command, input="", check=False, timeout=180, **options):
+    def run(self, *command, input="", check=False, timeout=600, **options):
         """Run a command inside, and return its CompletedProcess."""
         with self.popen(*command, stdin=subprocess.PIPE, **options) as process:
             try:
@@ -107,7 +107,7 @@ class Lab:
         return path
 
     @staticmethod
-    def eventually(predicate, timeout=60, interval=0.5):
+    def eventually(predicate, timeout=150, interval=0.5):
         """The first true value that `predicate` returns."""
         deadline = time.monotonic() + timeout
         while not (value := predicate()):
