@@ -71,9 +71,9 @@ def test_a_file_that_gave_nothing_is_named_beside_a_healthy_dump(tmp_path, name,
                 "a.yaml": yaml.safe_dump(app("APP_IMAGE")),
                 "kustomization.yaml": "images: [{name: APP_IMAGE, newName: web}]",
             },
-            "Run: kubectl kustomize",
+            "check what `kubectl kustomize",
         ),
-        ({"kustomization.yaml": "resources: [../base]"}, "Run: kubectl kustomize"),
+        ({"kustomization.yaml": "resources: [../base]"}, "check what `kubectl kustomize"),
     ],
 )
 def test_check_refuses_what_it_cannot_vouch_for(tmp_path, files, words):

@@ -85,7 +85,7 @@ def _report(manifests: Manifests, scene: Scene, wanted: list[Intent], cases: lis
     is_blocked = any(each.impact == "blocking" for each in findings)
     is_partial = bool(manifests.errors) or not manifests.objects
     broken = (
-        Unseen(what="a document that could not be read", why=each, how="Correct it, and check again.")
+        Unseen(what="input that could not be checked", why=each, how="See to that, and check again.")
         for each in manifests.errors
     )
     pods = f" ({counted(sum(each.replicas for each in wanted), 'pod')})" if wanted else ""
@@ -98,6 +98,8 @@ def _report(manifests: Manifests, scene: Scene, wanted: list[Intent], cases: lis
         summary=sentences(
             f"Checked {counted(len(manifests.objects), 'object')}{pods} {against}"
             if manifests.objects
+            else "Nothing could be checked"
+            if manifests.errors
             else "The input holds no Kubernetes object. podtug check reads manifests as kubectl apply does",
             "" if is_blocked or is_partial else "Nothing in view blocks",
             tally(findings),

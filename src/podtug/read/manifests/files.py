@@ -41,8 +41,7 @@ def _walk(top: str, errors: list[str]) -> Iterator[str]:
     for folder, inner, names in os.walk(top, onerror=note):
         if rewrites(Path(folder)):
             path = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
-            command = f"kubectl kustomize {path} | podtug check -f -"
-            errors.append(f"{folder} was not checked, as its kustomization rewrites its files. Run: {command}")
+            errors.append(f"{folder}: kustomize rewrites these files; check what `kubectl kustomize {path}` prints")
             inner.clear()
             continue
         inner[:] = sorted(name for name in inner if not name.startswith("."))
