@@ -1,8 +1,11 @@
 """What is quoted of a crash, and what is said of probes and hooks."""
 
+import json
+
 import pytest
 
 from podtug.api import explain, explain_text
+from podtug.model.snapshot import Focus
 from tests.diagnose.served import NO_PROGRAM, REFUSED, ended, event, log, pod, probed, seen
 
 PYTHON = """Traceback (most recent call last):
@@ -96,3 +99,18 @@ def test_the_schedulers_verdict_is_quoted_without_half_of_the_next():
     rest = "preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling."
     for text in (f"{verdict} {rest}", f"{verdict} no new claims to deallocate, {rest}"):
         assert [each.text for each in explain_text(text).findings[0].evidence] == [verdict]
+
+
+def test_a_termination_message_is_quoted_before_a_log_that_says_nothing_fatal():
+    env = {"env": [{"name": "DB", "value": "orders-db"}]}
+    item = pod(container=env, state=ended(3, message="migration 42 of orders-db: column email exists\n"))
+    for report in (explain([seen(item, said=log("starting"))]), explain_text(json.dumps(item))):
+        assert report.findings[0].summary.endswith("message says: migration 42 of [$DB]: column email exists.")
+
+
+@pytest.mark.parametrize(("name", "named"), [("api", 1), ("other", 0)])
+def test_a_withheld_log_is_named_only_if_its_pod_was_asked_about(name, named):
+    item = pod(container={"envFrom": [{"secretRef": {"name": "db"}}]}, state=ended(1))
+    snapshot = seen(item, said=log("bad login"))
+    snapshot.focus = Focus("shop", "Pod", name)
+    assert sum("shop/pod/api" in each.what for each in explain([snapshot]).unseen) == named

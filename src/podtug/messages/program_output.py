@@ -47,7 +47,7 @@ _SWITCHES = frozenset({"true", "false", "yes", "off"})
 _ACCOUNT_TOKEN = r"-token-[a-z0-9]{5}$"  # mounted in every pod before 1.22. Its value is known by its shape
 
 
-def guard_program_output(snapshot: Snapshot) -> None:
+def guard_program_output(snapshot: Snapshot, is_asked_about: Callable[[Ref], bool] = lambda _: True) -> None:
     """Blanks or withholds such text in place. A second call changes nothing."""
     said: dict[Ref | None, list[Message]] = defaultdict(list)
     for message in snapshot.messages:
@@ -64,15 +64,15 @@ def guard_program_output(snapshot: Snapshot) -> None:
                 unsafe.append(message)
             else:
                 message.text = line
-    dropped, silenced = set(map(id, unsafe)), {str(each.about) for each in unsafe}
+    dropped, silenced = set(map(id, unsafe)), {each.about for each in unsafe if each.about}
     if dropped:
         snapshot.messages = [each for each in snapshot.messages if id(each) not in dropped]
     for pod, ended in _last_words(snapshot):
         ended.message = _Guard(snapshot, pod, ended.message).termination(ended.message)
         if not (ended.message or is_well(pod, snapshot.taken_at)):
-            silenced.add(str(ref_of(pod)))
-    if silenced:
-        snapshot.unseen.append(_withheld_from(sorted(silenced)))
+            silenced.add(ref_of(pod))
+    if missed := sorted(map(str, filter(is_asked_about, silenced))):
+        snapshot.unseen.append(_withheld_from(missed))
 
 
 class _Guard:
@@ -87,7 +87,7 @@ class _Guard:
         self._blank = _blanker({value for value in (*snapshot.secret_values, *arguments, *parts) if value in text})
         # A paste holds what its author chose to show, and seldom what the pod was given.
         is_paste = snapshot.basis == "paste"
-        environment = snapshot.environments.get((pod.namespace, pod.name)) if pod and not is_paste else None
+        environment = snapshot.environments.get((pod.namespace, pod.name)) if pod else None
         self._name_variables = environment_blanker(environment or (), pod.namespace if pod else None)
         # What a Secret held before it was changed is gone, and a program that started earlier may have echoed that.
         self._changed_at = 0 if is_paste else max((seconds(each.changed_at) or 0 for each in held), default=0)

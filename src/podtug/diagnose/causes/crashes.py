@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from podtug.diagnose.case import Case
+from podtug.diagnose.case import Case, shown
 from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.containers import KILLED, TERMINATED, called, crash_loops, is_explained, log_command, status_of
 from podtug.diagnose.last_words import last_words
 from podtug.diagnose.words import clipped, counted, duration, sentences
+from podtug.messages import traces
 from podtug.messages.facts import (
     Crashed,
     Exited,
@@ -14,6 +15,7 @@ from podtug.messages.facts import (
     StartFailed,
     Symptom,
 )
+from podtug.model.report import Evidence
 from podtug.semantics.health import run_time
 
 APP_CRASH = Cause(
@@ -44,11 +46,15 @@ def crashes(case: Case) -> Iterator[Draft]:
     name = next((fact.container for fact in (ended, words, *loops) if fact and fact.container), "")
     last_lines = last_words(case, name, words)
     says = f"Its log says: {clipped(last_lines[-1].text)}" if last_lines else ""
+    reporter = "its log"
+    if not words and (note := _termination_message(case, name)) and note.text not in says:
+        last_lines, says = [*last_lines, note], f"Its termination message says: {clipped(note.text)}"
+        reporter = "it"
     is_done = ended is not None and ended.code == 0
     is_own_exit = ended is not None and ended.code not in (KILLED, TERMINATED)
     draft = APP_CRASH(
         sentences(_how_it_ends(case, name, ended), says),
-        do="Make it stay in the foreground, or run it as a Job" if is_done else "Mend what its log reports",
+        do="Make it stay in the foreground, or run it as a Job" if is_done else f"Mend what {reporter} reports",
         run=[log_command(case, name)],
         seen=[*last_lines, ended, *(loops or hearsay)[-1:]],
         confidence="confirmed" if is_own_exit else "likely" if words else "possible",
@@ -69,6 +75,14 @@ def crashes(case: Case) -> Iterator[Draft]:
             "the log of the run that ended", "it is not in the input", log_command(case, name) or case.describe()
         )
     yield draft
+
+
+def _termination_message(case: Case, name: str) -> Evidence | None:
+    status = status_of(case, name)
+    ended = status and (status.state.terminated or status.last_state.terminated)
+    lines = ended.message.splitlines() if ended and ended.reason in ("Error", "Completed") else []
+    place = traces.last_words(lines)
+    return shown(case.pod, " ".join(lines[place].split())) if case.pod and place is not None else None
 
 
 def _how_it_ends(case: Case, name: str, ended: Exited | None) -> str:
