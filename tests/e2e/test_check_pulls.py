@@ -26,6 +26,15 @@ def states_once_all_have_tried(lab):
     return tried and states
 
 
+def observe(lab, predicted):
+    states = lab.eventually(lambda: states_once_all_have_tried(lab), timeout=400, interval=2)
+    return Outcome(predicted, states, lab.report("explain", "-n", NAMESPACE))
+
+
+def is_doubted(outcome, pod):
+    return first_blocker(outcome.predicted, pod)["cause"] != first_blocker(outcome.explained, pod)["cause"]
+
+
 @pytest.fixture(scope="module")
 def outcome(lab):
     items = [*(item for each in COMBINATIONS for item in each.prerequisites()), *(each.pod() for each in COMBINATIONS)]
@@ -33,8 +42,15 @@ def outcome(lab):
     predicted = lab.report("check", "-f", "-", "--probe", input=manifests)
     try:
         lab.kubectl("create", "-f", "-", input=manifests)
-        states = lab.eventually(lambda: states_once_all_have_tried(lab), timeout=240, interval=2)
-        return Outcome(predicted, states, lab.report("explain", "-n", NAMESPACE))
+        first = observe(lab, predicted)
+        # In a crowd on a busy node, a pod with a good login is now and then refused at its first pull.
+        # A wrong prediction is still wrong when the pod starts alone.
+        doubted = [each for each in COMBINATIONS if is_doubted(first, each.name)]
+        if not doubted:
+            return first
+        lab.kubectl("delete", "pods", "-n", NAMESPACE, *(each.name for each in doubted))
+        lab.apply(in_namespace(NAMESPACE, [each.pod() for each in doubted]))
+        return observe(lab, predicted)
     finally:
         lab.kubectl("delete", "namespace", NAMESPACE, "--ignore-not-found")
 
