@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from podtug.clients.errors import KubeconfigError
+from podtug.limits import MAX_DEPTH
 
 T = TypeVar("T")
 Kubeconfig = str | os.PathLike[str] | None  # None: the files in KUBECONFIG, or else ~/.kube/config
 
 _SECTIONS = ("clusters", "contexts", "users")
 _LARGEST = 32 << 20
-_DEEPEST = 100  # libyaml's composer recurses in C, and would overflow the stack
 
 
 class Entry(NamedTuple):
@@ -166,8 +166,8 @@ def _load(path: Path) -> Any:
         depth = 0
         for event in yaml.parse(data, loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > _DEEPEST:
-                raise KubeconfigError(f"The kubeconfig {path} is nested more than {_DEEPEST} deep")
+            if depth > MAX_DEPTH:  # libyaml's composer recurses in C, and would overflow the stack
+                raise KubeconfigError(f"The kubeconfig {path} is nested more than {MAX_DEPTH} deep")
         return next(filter(None, yaml.load_all(data, loader)), {})
     except OSError as error:
         raise KubeconfigError(f"Cannot read the kubeconfig {path}: {error.strerror}") from None

@@ -1,9 +1,7 @@
 """What the rules about a container's start, probes and end have in common."""
 
 from podtug.diagnose.case import Case
-from podtug.messages.facts import (
-    Symptom,
-)
+from podtug.messages.facts import Symptom
 from podtug.model.pod import ContainerStatus
 
 KILLED, TERMINATED = 137, 143

@@ -66,7 +66,7 @@ def _of_pod(pod: Pod, now: float | None) -> Iterator[Fact]:
     for status in pod.status.all_containers:
         if waiting := status.state.waiting:
             yield from _of_waiting(pod, status, waiting)
-        ended = status.state.terminated or status.last_state.terminated
+        ended = status.last_ended
         is_between_runs = status.state.waiting or (status.state.terminated and _must_stay_up(pod, status))
         if ended and (ended.exit_code != 0 or is_between_runs or is_looping(status, now) or _ran_out(ended)):
             yield from _of_ended(pod, status, ended)

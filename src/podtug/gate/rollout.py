@@ -14,6 +14,7 @@ from podtug.diagnose.words import counted
 from podtug.model.meta import Condition, LabelSelector, Object, Part, condition
 from podtug.model.pod import ContainerStatus, Pod
 from podtug.model.snapshot import Focus
+from podtug.model.workload import WorkloadStatus
 from podtug.semantics.health import age, is_well, run_time, running_init_container, seconds
 from podtug.semantics.selectors import selector_text
 
@@ -41,15 +42,8 @@ class _Spec(Part):
     suspend: bool = False
 
 
-class _Status(Part):
-    observed_generation: int = 0
-    conditions: list[Condition] = []  # noqa: RUF012
-    replicas: int = 0
-    updated_replicas: int = 0
-    ready_replicas: int = 0
+class _Status(WorkloadStatus):
     available_replicas: int = 0
-    desired_number_scheduled: int = 0
-    current_number_scheduled: int = 0
     updated_number_scheduled: int = 0
     number_available: int = 0
     active: int = 0

@@ -277,6 +277,10 @@ class ContainerStatus(Part):
     state: ContainerState = field(default_factory=ContainerState)
     last_state: ContainerState = field(default_factory=ContainerState)
 
+    @property
+    def last_ended(self) -> State | None:
+        return self.state.terminated or self.last_state.terminated
+
 
 class PodStatus(Part):
     phase: str = ""

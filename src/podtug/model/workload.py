@@ -49,8 +49,6 @@ class WorkloadStatus(Part):
     updated_replicas: int = 0
     desired_number_scheduled: int = 0
     current_number_scheduled: int = 0
-    updated_number_scheduled: int = 0
-    number_ready: int = 0
     conditions: list[Condition] = []
 
 

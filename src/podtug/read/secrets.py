@@ -11,9 +11,8 @@ from podtug.model.meta import Object
 from podtug.model.secret import ConfigMap, Defect, DockerConfig, Login, Secret
 from podtug.model.snapshot import Snapshot
 from podtug.semantics.credential_shapes import SHORTEST_SECRET, credentials_in
-from podtug.semantics.keyring import read_docker_config
+from podtug.semantics.keyring import DATA_KEYS, read_docker_config
 
-_DOCKER_KEYS = (".dockerconfigjson", ".dockercfg")
 _PUBLIC_KEYS = ("namespace", "ca.crt", "service-ca.crt")  # what a service account's token comes with
 _BLANKED = (
     r"(?i)redacted|removed|omitted|hidden|censored|masked|snipped|placeholder|\.\.\.|…|\*\*\*|x{6}|^x{3,}+=*+$"
@@ -70,7 +69,7 @@ def read_config_map(head: Object, raw: dict[str, Any]) -> ConfigMap:
 def _judge(
     type_: str | None, written: dict[str, str], decoded: dict[str, bytes | None], is_paste: bool
 ) -> tuple[DockerConfig | None, list[Login]]:
-    deciding = [key for key in written if key in _DOCKER_KEYS] or list(written)
+    deciding = [key for key in written if key in DATA_KEYS.values()] or list(written)
     if any(_is_unknown(written[key], decoded[key], is_paste) for key in deciding):
         return None, []
     data = {key: _fill_blanks(_bytes(written[key]) if value is None else value) for key, value in decoded.items()}

@@ -10,14 +10,12 @@ from podtug.model.secret import Login
 from podtug.read.decoding import read_text
 from podtug.repair.changes import CONFIG_KEY, CONFIG_TYPE
 from podtug.repair.secrets import contents, trimmed
-from podtug.semantics.keyring import read_docker_config
-
-_DOCKER_TYPES = (CONFIG_TYPE, "kubernetes.io/dockercfg")
+from podtug.semantics.keyring import DATA_KEYS, read_docker_config
 
 
 def from_namespace(objects: Objects, namespace: str) -> tuple[Login, ...]:
     rows = objects.cluster.list_names(RESOURCES["Secret"], namespace)
-    names = [row["Name"] for row in rows if row.get("Type") in _DOCKER_TYPES and "-dockercfg-" not in row["Name"]]
+    names = [row["Name"] for row in rows if row.get("Type") in DATA_KEYS and "-dockercfg-" not in row["Name"]]
     found = filter(None, (objects.get(Ref("Secret", namespace, name)) for name in names))
     logins = tuple(trimmed(login) for secret in found for login in contents(secret)[1] if login.password)
     if not logins:

@@ -2,11 +2,10 @@
 
 import time
 from collections import deque
-from datetime import UTC, datetime
 
 from podtug.clients.objects import Objects
 from podtug.errors import PodtugError
-from podtug.model.message import Ref
+from podtug.model.message import Ref, rfc3339
 from podtug.report.redact import safe_text
 from podtug.runtime.logs import log
 
@@ -23,7 +22,7 @@ class Recorder:
         if recent and len(recent) == recent.maxlen and time.monotonic() - recent[0] < 60:
             return
         recent.append(time.monotonic())
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        now = rfc3339(time.time())
         involved = {
             "apiVersion": "v1",
             "kind": about.kind,

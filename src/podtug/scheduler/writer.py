@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 
 import msgspec
 from prometheus_client import Counter
@@ -13,7 +12,7 @@ from podtug.clients.errors import Conflict, NotFound
 from podtug.clients.objects import Objects
 from podtug.clients.resources import RESOURCES, Resource
 from podtug.errors import PodtugError
-from podtug.model.message import Ref, ref_of
+from podtug.model.message import Ref, ref_of, rfc3339
 from podtug.model.meta import Object, condition
 from podtug.model.pod import Pod
 from podtug.runtime.events import Recorder
@@ -116,7 +115,7 @@ class Writer:
             self.tell(pod, "Normal", "Scheduled", f"Successfully assigned {pod.namespace}/{pod.name} to {node}")
 
     def _refuse(self, pod: Pod, message: str) -> None:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        now = rfc3339(time.time())
         refusal = {
             "type": "PodScheduled",
             "status": "False",

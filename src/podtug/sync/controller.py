@@ -7,7 +7,7 @@ from typing import Any
 
 from podtug.clients import Cluster
 from podtug.clients.objects import Objects
-from podtug.clients.resources import RESOURCES
+from podtug.clients.resources import RESOURCES, named
 from podtug.errors import PodtugError
 from podtug.runtime.backoff import pause_after
 from podtug.runtime.events import Recorder
@@ -114,7 +114,7 @@ class Sync:
         )
         if destination.via == "secret":
             ref = destination.secret
-            where: dict[str, Any] = {"namespace": ref.namespace, "fields": f"metadata.name={ref.name}"}
+            where: dict[str, Any] = {"namespace": ref.namespace, "fields": named(ref.name)}
             secret = Informer(
                 self._home, RESOURCES["Secret"], lambda raw: as_held(raw).digest, lambda *_: renewed.set(), **where
             )

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from podtug.clients import Cluster
 from podtug.clients.errors import Conflict, Forbidden
 from podtug.clients.objects import Objects
-from podtug.clients.resources import RESOURCES
+from podtug.clients.resources import RESOURCES, named
 from podtug.errors import PodtugError
 from podtug.model.message import Ref
 from podtug.runtime.informer import Informer
@@ -52,7 +52,7 @@ class Member:
         self.namespaces = Informer(cluster, RESOURCES["Namespace"], views.as_namespace, namespace_changed)
         # By name, so that the cluster's other Secrets are neither held nor need be readable.
         self._held: dict[str, Informer[Held]] = {
-            each.copy_name: informer("Secret", views.as_held, f"metadata.name={each.copy_name}") for each in rules
+            each.copy_name: informer("Secret", views.as_held, named(each.copy_name)) for each in rules
         }
         self._accounts: Informer[views.Account] | None = None
         self._pods: Informer[Tenant] | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from podtug.clients import Cluster
-from podtug.clients.resources import RESOURCES
+from podtug.clients.resources import RESOURCES, named
 from podtug.model.message import Ref
 from podtug.runtime.informer import Informer
 from podtug.sync.rules import Rule
@@ -13,7 +13,7 @@ from podtug.sync.views import Source, as_source
 class SourceSecrets:
     def __init__(self, home: Cluster, rules: list[Rule], changed: Callable[[str, str], None]) -> None:
         def informer(ref: Ref) -> Informer[Source]:
-            fields = f"metadata.name={ref.name}"
+            fields = named(ref.name)
             return Informer(home, RESOURCES["Secret"], as_source, changed, namespace=ref.namespace, fields=fields)
 
         self.informers = {rule.source: informer(rule.source_ref) for rule in rules}

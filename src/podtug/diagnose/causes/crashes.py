@@ -8,13 +8,7 @@ from podtug.diagnose.containers import KILLED, TERMINATED, called, crash_loops, 
 from podtug.diagnose.last_words import last_words
 from podtug.diagnose.words import clipped, counted, duration, sentences
 from podtug.messages import traces
-from podtug.messages.facts import (
-    Crashed,
-    Exited,
-    Stage,
-    StartFailed,
-    Symptom,
-)
+from podtug.messages.facts import Crashed, Exited, Stage, StartFailed, Symptom
 from podtug.model.report import Evidence
 from podtug.semantics.health import run_time
 
@@ -79,7 +73,7 @@ def crashes(case: Case) -> Iterator[Draft]:
 
 def _termination_message(case: Case, name: str) -> Evidence | None:
     status = status_of(case, name)
-    ended = status and (status.state.terminated or status.last_state.terminated)
+    ended = status and status.last_ended
     lines = ended.message.splitlines() if ended and ended.reason in ("Error", "Completed") else []
     place = traces.last_words(lines)
     return shown(case.pod, " ".join(lines[place].split())) if case.pod and place is not None else None
@@ -87,7 +81,7 @@ def _termination_message(case: Case, name: str) -> Evidence | None:
 
 def _how_it_ends(case: Case, name: str, ended: Exited | None) -> str:
     status = status_of(case, name)
-    last = status and (status.state.terminated or status.last_state.terminated)
+    last = status and status.last_ended
     lasted = run_time(last) if last else None
     how = f"exits with code {ended.code}" if ended and ended.code is not None else "exits"
     if ended and ended.code in _SIGNALS:

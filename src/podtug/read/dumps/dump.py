@@ -135,7 +135,7 @@ def _timestamps(items: Sequence[Pod | Node | Workload]) -> set[str | None]:
         for condition in item.status.conditions:
             times.add(condition.last_transition_time)
         for each in item.status.all_containers if isinstance(item, Pod) else ():
-            if state := each.state.running or each.state.terminated or each.last_state.terminated:
+            if state := each.state.running or each.last_ended:
                 times.add(state.finished_at or state.started_at)
     return times
 

@@ -12,7 +12,7 @@ from podtug.read.live.asks import Ask, ConfigKeys, Get, Listing, Names
 from podtug.read.live.discovery import Discovery, GroupDiscovery
 from podtug.read.live.inquiry import Inquiry
 from podtug.read.live.placing import RBAC_KINDS, all_pods, scheduler_configs
-from podtug.read.live.pulls import DOCKER_TYPES
+from podtug.semantics.keyring import DATA_KEYS
 
 _CLASSES = ("StorageClass", "PriorityClass", "RuntimeClass")
 _CLUSTER_WIDE = ("Namespace", "Node", "PersistentVolume", *_CLASSES, *WEBHOOK_KINDS, *MIRROR_KINDS)
@@ -48,7 +48,7 @@ def read_inventory(inquiry: Inquiry) -> None:
     namespaces = [scope] if scope else [each.name for each in snapshot.all(Object, "Namespace")]
     configs = [each for each in scheduler_configs(snapshot) if not snapshot.is_listed(each.kind)]
     inquiry.ask("Secrets' names", helpful=[*(Names("Secret", each) for each in namespaces), *configs])
-    held = [(each.namespace, each.name) for each in snapshot.all(Secret) if each.type in DOCKER_TYPES]
+    held = [(each.namespace, each.name) for each in snapshot.all(Secret) if each.type in DATA_KEYS]
     inherited = [(each.namespace, it.name) for each in snapshot.all(ServiceAccount) for it in each.image_pull_secrets]
     in_scope = (key for key in held + inherited if scope in (None, key[0]))
     inquiry.ask("pull secrets", helpful=[Get("Secret", *key) for key in in_scope])

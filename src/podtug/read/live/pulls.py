@@ -13,6 +13,7 @@ from podtug.model.snapshot import Gap, Snapshot
 from podtug.read.live.asks import Get, Listing, Names
 from podtug.read.live.inquiry import Inquiry
 from podtug.read.live.trouble import Trouble, waiting_reasons
+from podtug.semantics.keyring import DATA_KEYS
 
 _PAST_THE_PULL = {
     "",
@@ -24,7 +25,6 @@ _PAST_THE_PULL = {
     "RunContainerError",
     "ContainerStatusUnknown",
 }
-DOCKER_TYPES = ("kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg")
 _MOST_SPARES = 8  # in a namespace
 _MOST_LOOKS_ELSEWHERE = 300
 _USUAL_HOMES = ("default", "kube-system", "openshift-config")
@@ -62,7 +62,7 @@ def _secret_names(snapshot: Snapshot, pod: Pod) -> list[str]:
 def spare_secrets(snapshot: Snapshot, namespaces: set[str | None], named: set[tuple[str | None, str]]) -> Iterator[Get]:
     """Pull secrets that no troubled pod names, and that one of them perhaps should."""
     taken: Counter[str | None] = Counter()
-    held = (each for each in snapshot.all(Secret) if each.namespace in namespaces and each.type in DOCKER_TYPES)
+    held = (each for each in snapshot.all(Secret) if each.namespace in namespaces and each.type in DATA_KEYS)
     for secret in sorted(held, key=lambda each: "-dockercfg-" in each.name):  # OpenShift's own come last
         if (secret.namespace, secret.name) not in named and taken[secret.namespace] < _MOST_SPARES:
             taken[secret.namespace] += 1

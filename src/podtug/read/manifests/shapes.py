@@ -10,6 +10,7 @@ from podtug.model.pod import Pod, PodSpec
 from podtug.model.secret import ConfigMap, Secret
 from podtug.model.workload import Workload
 from podtug.read.objects import Raw, struct_for
+from podtug.semantics.keyring import DATA_KEYS
 from podtug.semantics.quantities import parse_quantity
 
 _WORDS = {
@@ -20,7 +21,6 @@ _WORDS = {
     "array": "a list",
     "object": "a mapping",
 }
-_KEY_OF_TYPE = {"kubernetes.io/dockerconfigjson": ".dockerconfigjson", "kubernetes.io/dockercfg": ".dockercfg"}
 _GROUP_APIS = ("podtug.io/", "qos-scheduler.siemens.com/")
 _OF_A_GROUP = {"members", "channels", "topology", "links", "paths", "workloads", "minMember"}
 
@@ -66,7 +66,7 @@ def stray_key(raw: Raw, item: Object) -> str:
 
 def missing_part(item: Object, needs_images: bool) -> str:
     """What the API server requires, and a patch may leave out."""
-    if isinstance(item, Secret) and (key := _KEY_OF_TYPE.get(item.type or "")) and key not in (item.keys or ()):
+    if isinstance(item, Secret) and (key := DATA_KEYS.get(item.type or "")) and key not in (item.keys or ()):
         return f"a Secret of type {item.type} must have the key {key}"
     if not isinstance(item, Pod | Workload):
         return ""
