@@ -130,8 +130,14 @@ def a_job_ends_as_its_controller_says(ci):
 
 @story
 def a_job_fails_though_its_pods_are_gone(ci):
-    template = {"spec": pod_spec(restartPolicy="Never", **GATED)}
-    ci.apply(obj("Job", "late", "batch/v1", spec={"activeDeadlineSeconds": 1, "template": template}))
+    ci.apply(obj("Job", "late", "batch/v1", spec={"template": {"spec": pod_spec(restartPolicy="Never", **GATED)}}))
+    with ci.waiting("job/late") as process:
+        until(process, "Found scheduling-gated")
+        ci.kubectl("patch", "job/late", "-p", '{"spec": {"activeDeadlineSeconds": 1}}')
+        (finding,) = json.loads(process.communicate()[0])["findings"]
+    # A wait that saw the pod still knows why, but has no command for a pod that is deleted.
+    assert (process.returncode, finding["cause"], finding["remedy"]["commands"]) == (1, "scheduling-gated", [])
+    ci.lab.eventually(lambda: not ci.lab.get("pods", "-n", ci.namespace)["items"])
     assert ci.wait("job/late")[:2] == (1, {"unexplained"})
     assert ci.lab.report("explain", "-n", ci.namespace)["verdict"] == "blocked"
 

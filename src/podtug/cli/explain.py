@@ -77,5 +77,5 @@ def _follow(sources: Sources, wait: float, probe: bool, reporting: Reporting) ->
             say=tell,
             exceptions=reporting.exceptions,
         ).follow(wait)
-    diagnosis = _diagnose([ending.snapshot], probe, is_live=True) if ending.snapshot else None
+    diagnosis = _diagnose([ending.snapshot], probe, is_live=not ending.lost) if ending.snapshot else None
     return ending.conclude(focus, diagnosis, reporting.exceptions)

@@ -15,7 +15,7 @@ from podtug.model.meta import Condition, LabelSelector, Object, Part, condition
 from podtug.model.pod import ContainerStatus, Pod
 from podtug.model.snapshot import Focus
 from podtug.model.workload import WorkloadStatus
-from podtug.semantics.health import age, is_well, run_time, running_init_container, seconds
+from podtug.semantics.health import age, is_well, job_failure, run_time, running_init_container, seconds
 from podtug.semantics.selectors import selector_text
 
 T = TypeVar("T", bound=Object)
@@ -158,8 +158,7 @@ def _job_state(job: _Controller) -> tuple[Literal["underway", "ready", "failed"]
     status = job.status
     if _holds(status, "Complete"):
         return "ready", "has completed"
-    # FailureTarget comes first, while the pods that show why are still there.
-    if failure := _holds(status, "Failed") or _holds(status, "FailureTarget"):
+    if failure := job_failure(status):
         return "failed", f"has failed ({failure.reason})" if failure.reason else "has failed"
     if job.spec.suspend:
         return "underway", "is suspended"

@@ -3,23 +3,17 @@
 import time
 from collections.abc import Callable, Sequence
 from datetime import date
-from typing import Literal
-
-from msgspec import Struct
-from msgspec.structs import replace
 
 from podtug.clients.errors import ApiError, Unreachable
 from podtug.diagnose import examine
-from podtug.diagnose.commands import kubectl
 from podtug.diagnose.ranking import write_report
 from podtug.diagnose.words import listing, sentences
 from podtug.errors import InputError
 from podtug.gate.certainty import Suspect, is_doomed, suspects
+from podtug.gate.ending import Ending, lost_pods
 from podtug.gate.exceptions import Rule, apply_exceptions
 from podtug.gate.rollout import Glance
-from podtug.model.report import Finding, Remedy, Report, Subject
 from podtug.model.snapshot import Focus, Snapshot
-from podtug.report.redact import safe_report, safe_text
 
 # All in seconds.
 _STEADY = 5  # a container that crashes at once is Ready for a moment
@@ -30,42 +24,6 @@ _SOONEST_READ, _USUAL_READ, _LATEST_READ = 3, 10, 60
 _PODS_A_SECOND = 50
 
 _DOOMED = ", but a liveness probe is failing"
-
-
-class Ending(Struct, frozen=True):
-    result: Literal["ready", "failed", "untold"]
-    sentence: str
-    snapshot: Snapshot | None  # None if the workload is gone
-
-    def conclude(self, focus: Focus, diagnosis: Report | None, exceptions: Sequence[Rule]) -> Report:
-        """The diagnosis of `snapshot`, with a verdict that is clear only if the workload is ready."""
-        report = apply_exceptions(diagnosis or Report(verdict="clear", summary=""), exceptions, date.today())
-        sentence = safe_text(self.sentence)
-        if self.result == "ready" or report.verdict == "blocked":
-            return replace(report, summary=sentences(sentence, report.summary))
-        if report.ignored:
-            sentence = sentences(sentence, "An exception does not make it ready")
-        if self.result == "untold":
-            return replace(report, verdict="unknown", summary=sentences(sentence), partial=True)
-        # A CI system shows findings, so a failure needs one even if exceptions cover all that there are.
-        if diagnosis and diagnosis.verdict == "blocked":
-            return replace(diagnosis, summary=sentences(sentence))
-        own = self._as_report(focus).findings
-        return replace(report, verdict="blocked", summary=sentences(sentence), findings=own + report.findings)
-
-    def _as_report(self, focus: Focus) -> Report:
-        cluster = self.snapshot.cluster if self.snapshot else None
-        show = kubectl("describe {} {}", focus.kind.lower(), focus.name, namespace=focus.namespace, context=cluster)
-        finding = Finding(
-            cause="unexplained",
-            impact="blocking",
-            confidence="possible",
-            subject=Subject(cluster=cluster, namespace=focus.namespace, kind=focus.kind, name=focus.name),
-            summary=sentences(self.sentence, "Nothing that is left shows why"),
-            remedy=Remedy(summary="Read its status and events.", commands=(show,) if show else ()),
-        )
-        secrets = self.snapshot.secret_values if self.snapshot else set()
-        return safe_report(Report(verdict="blocked", summary="", findings=(finding,)), secrets)
 
 
 class Follower:
@@ -183,10 +141,10 @@ class Follower:
         return None
 
     def _failed(self, sentence: str) -> Ending:
-        snapshot = self._read_if_there()
-        if not (snapshot and any(case.pod and case.blocked for case in examine(snapshot))):
-            snapshot = self._last_with_faults or snapshot  # a Job that gives up deletes its pods
-        return Ending("failed", sentence, snapshot)
+        shown = latest = self._read_if_there()
+        if not (latest and any(case.pod and case.blocked for case in examine(latest))):
+            shown = self._last_with_faults or latest  # a Job that gives up deletes its pods
+        return Ending("failed", sentence, shown, lost_pods(shown, latest) if shown else frozenset())
 
     def _is_worth_a_read(self, seen: Glance) -> bool:
         now, last = self._elapsed, self._last_read

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from podtug.model.meta import Condition, condition
 from podtug.model.pod import ContainerStatus, Pod, State
-from podtug.model.workload import Workload
+from podtug.model.workload import Workload, WorkloadStatus
 
 STARTING_TIME = 300  # seconds in which a pod with no warning is simply still starting
 _BACK_OFF_RESET = 600  # the kubelet forgives a container that has run for ten minutes
@@ -59,16 +59,20 @@ def job_outcome(job: Workload) -> str | None:
     return next((each.type for each in ends), None)
 
 
+def job_failure(status: WorkloadStatus) -> Condition | None:
+    """FailureTarget comes first, and Failed only once the pods have ended."""
+    failures = (each for each in status.conditions if each.type in ("Failed", "FailureTarget"))
+    return next((each for each in failures if each.status == "True"), None)
+
+
 def giving_up(workload: Workload) -> Condition | None:
     """The condition by which a Job says that it has failed, or a Deployment that its rollout is overdue."""
     status = workload.status
-    for each in status.conditions:
-        # FailureTarget comes first, and Failed only once the pods have ended.
-        if workload.kind == "Job" and each.type in ("Failed", "FailureTarget") and each.status == "True":
-            return each
-        if each.reason == "ProgressDeadlineExceeded" and status.observed_generation >= workload.metadata.generation:
-            return each
-    return None
+    if workload.kind == "Job":
+        return job_failure(status)
+    if status.observed_generation < workload.metadata.generation:
+        return None
+    return next((each for each in status.conditions if each.reason == "ProgressDeadlineExceeded"), None)
 
 
 def suits_no_node(workload: Workload) -> bool:

@@ -1,0 +1,75 @@
+"""How a wait has ended, and the report that says so."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podtug.diagnose.commands import kubectl
+from podtug.diagnose.focus import pods_in_focus
+from podtug.diagnose.ranking import tally
+from podtug.diagnose.words import sentences
+from podtug.gate.exceptions import Rule, apply_exceptions
+from podtug.model.pod import Pod
+from podtug.model.report import Finding, Remedy, Report, Subject
+from podtug.model.snapshot import Focus, Snapshot
+from podtug.report.redact import safe_report, safe_text
+
+
+class Ending(Struct, frozen=True):
+    result: Literal["ready", "failed", "untold"]
+    sentence: str
+    snapshot: Snapshot | None  # None if the workload is gone
+    lost: frozenset[str] = frozenset()  # the snapshot's pods that are deleted, or about to be
+
+    def conclude(self, focus: Focus, diagnosis: Report | None, exceptions: Sequence[Rule]) -> Report:
+        """The diagnosis of `snapshot`, with a verdict that is clear only if the workload is ready."""
+        if diagnosis and any(self.lost.intersection(each.pods) for each in diagnosis.findings):
+            diagnosis = self._in_hindsight(focus, diagnosis)
+        report = apply_exceptions(diagnosis or Report(verdict="clear", summary=""), exceptions, date.today())
+        sentence = safe_text(self.sentence)
+        if self.result == "ready" or report.verdict == "blocked":
+            return replace(report, summary=sentences(sentence, report.summary))
+        if report.ignored:
+            sentence = sentences(sentence, "An exception does not make it ready")
+        if self.result == "untold":
+            return replace(report, verdict="unknown", summary=sentences(sentence), partial=True)
+        # A CI system shows findings, so a failure needs one even if exceptions cover all that there are.
+        if diagnosis and diagnosis.verdict == "blocked":
+            return replace(diagnosis, summary=sentences(sentence))
+        own = self._as_report(focus).findings
+        return replace(report, verdict="blocked", summary=sentences(sentence), findings=own + report.findings)
+
+    def _in_hindsight(self, focus: Focus, diagnosis: Report) -> Report:
+        def outlived(finding: Finding) -> Finding:
+            if self.lost.isdisjoint(finding.pods):
+                return finding
+            usable = tuple(each for each in finding.remedy.commands if self.lost.isdisjoint(each.split()))
+            return replace(finding, remedy=replace(finding.remedy, commands=usable))
+
+        gone = "A Job that fails deletes its unfinished pods" if focus.kind == "Job" else "It has since been deleted"
+        summary = sentences(f"{gone}, so this is what was last seen", tally(diagnosis.findings))
+        return replace(diagnosis, summary=summary, findings=tuple(map(outlived, diagnosis.findings)))
+
+    def _as_report(self, focus: Focus) -> Report:
+        cluster = self.snapshot.cluster if self.snapshot else None
+        show = kubectl("describe {} {}", focus.kind.lower(), focus.name, namespace=focus.namespace, context=cluster)
+        finding = Finding(
+            cause="unexplained",
+            impact="blocking",
+            confidence="possible",
+            subject=Subject(cluster=cluster, namespace=focus.namespace, kind=focus.kind, name=focus.name),
+            summary=sentences(self.sentence, "Nothing that is left shows why"),
+            remedy=Remedy(summary="Read its status and events.", commands=(show,) if show else ()),
+        )
+        secrets = self.snapshot.secret_values if self.snapshot else set()
+        return safe_report(Report(verdict="blocked", summary="", findings=(finding,)), secrets)
+
+
+def lost_pods(shown: Snapshot, latest: Snapshot | None) -> frozenset[str]:
+    """Of a Job or pod that has failed. Only a finished pod outlasts its Job's failure."""
+    lasting = (each for each in latest.all(Pod) if each.finished) if latest else ()
+    kept = {each.name for each in lasting if not each.metadata.deletion_timestamp}
+    return frozenset(each.name for each in pods_in_focus(shown)) - kept
