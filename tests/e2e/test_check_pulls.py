@@ -32,7 +32,8 @@ def observe(lab, predicted):
 
 
 def is_doubted(outcome, pod):
-    return first_blocker(outcome.predicted, pod)["cause"] != first_blocker(outcome.explained, pod)["cause"]
+    predicted, explained = (first_blocker(each, pod)["cause"] for each in (outcome.predicted, outcome.explained))
+    return predicted != explained or (predicted is None) != ("running" in outcome.states[pod])
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def outcome(lab):
     try:
         lab.kubectl("create", "-f", "-", input=manifests)
         first = observe(lab, predicted)
-        # In a crowd on a busy node, a pod with a good login is now and then refused at its first pull.
+        # In a crowd on a busy node, the kubelet now and then fails to fetch a Secret in time, and pulls without it.
         # A wrong prediction is still wrong when the pod starts alone.
         doubted = [each for each in COMBINATIONS if is_doubted(first, each.name)]
         if not doubted:

@@ -8,6 +8,7 @@ from podtug.semantics.keyring import key_for
 from podtug.semantics.references import ImageRef, try_reference
 
 LONGEST_IMAGE = 1000
+LONGEST_BACK_OFF = 330  # seconds; the kubelet tries a pull again within five minutes
 _CAUSE_OF_WORD = {
     "InvalidImageName": "image-reference-invalid",
     "ErrImageNeverPull": "image-not-on-node",

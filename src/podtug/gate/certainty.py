@@ -8,13 +8,13 @@ from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Draft
 from podtug.diagnose.causes import CAUSES
 from podtug.diagnose.causes.probes import failing_liveness
+from podtug.diagnose.pulls import LONGEST_BACK_OFF
 from podtug.messages.facts import Exited, PullFailed, Refused, Stage
 from podtug.model.pod import Pod
 from podtug.model.workload import Workload
 
 _MOMENT = 20  # seconds in which the rest of a release, such as a Secret, follows its Deployment
 _PATIENCE = 90
-_LONGEST_BACK_OFF = 330  # the kubelet tries a pull again within five minutes
 _RESTARTS = 3
 
 # Only another pod template mends these.
@@ -44,7 +44,7 @@ class Suspect(Struct, frozen=True):
 
     def is_certain(self, first: "Suspect", lasted: float) -> bool:
         """`first` is the same fault as it was seen `lasted` seconds ago."""
-        has_recurred = self.last_try is None or self.last_try > (first.last_try or 0) or lasted >= _LONGEST_BACK_OFF
+        has_recurred = self.last_try is None or self.last_try > (first.last_try or 0) or lasted >= LONGEST_BACK_OFF
         return self.grace is not None and lasted >= self.grace and has_recurred
 
     @property

@@ -17,6 +17,7 @@ _PLANNERS: dict[str, Callable[[Workshop, Case, Draft], Iterator[Repair]]] = {
     "pull-secret-malformed": pulls.refused_pull,
     "pull-secret-registry-mismatch": pulls.refused_pull,
     "pull-secret-not-attached": pulls.refused_pull,
+    "pull-secret-not-fetched": pulls.refused_pull,
     "registry-credentials-rejected": pulls.refused_pull,
     "image-mirror-rewrite-invalid": pulls.redundant_port,
     "serviceaccount-missing": accounts.missing_account,

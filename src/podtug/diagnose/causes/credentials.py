@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from podtug.diagnose.case import Case, shown
 from podtug.diagnose.cause import Cause, Draft
-from podtug.diagnose.causes.pull_secrets import MISSING, create_secret, malformed, missing_and_needed
+from podtug.diagnose.causes.pull_secrets import create_secret, malformed, missing_and_needed
 from podtug.diagnose.causes.rollouts import replacement
+from podtug.diagnose.causes.untried import untried
 from podtug.diagnose.logins import Match, PullSecrets, covers, is_automatic
 from podtug.diagnose.pulls import Pull, failed_pulls
 from podtug.diagnose.words import listing, sentences
 from podtug.messages.facts import NodeCredentialsFailed, PullSecretMisplaced, Stage
 from podtug.model.secret import Secret
-from podtug.semantics.health import age, seconds
 from podtug.semantics.keyring import node_credential_source, same_hostname, why_not
 from podtug.semantics.references import DOCKER_HUB, ImageRef
 
@@ -58,7 +58,6 @@ _RIGHTS = {
     "Artifact Registry": "the node's service account roles/artifactregistry.reader",
     "ACR": "the kubelet's identity AcrPull",
 }
-_LONGEST_BACK_OFF = 330
 _NEW_LOGIN = "Set REGISTRY_USER and REGISTRY_PASSWORD"
 
 
@@ -91,7 +90,8 @@ def _judge(case: Case, pull: Pull, held: PullSecrets) -> Draft:
     if held.missing:
         return missing_and_needed(case, pull, held)
     if ref and (sent := held.sent(ref)):
-        return _too_new(case, pull, sent) or _rejected(case, pull, sent, held)
+        excuses = (untried(case, pull, each.secret, REJECTED) for each in sent)
+        return next(filter(None, excuses), None) or _rejected(case, pull, sent, held)
     if ref and not held.unread and (spoilt := held.spoilt(ref)):
         return malformed(case, pull, *spoilt)
     if ref and not held.unread and any(not is_automatic(each.name) for each in held.usable):
@@ -133,25 +133,6 @@ def _mirror_refused(case: Case, pull: Pull) -> Draft:
     )
 
 
-def _too_new(case: Case, pull: Pull, sent: list[Match]) -> Draft | None:
-    """A Secret that was made after the last failure has not been tried yet."""
-    failed = max((fact.message.last_seen or 0 for fact in case.of(type(pull.fact))), default=0)
-    for secret, _ in sent:
-        made = secret.metadata.creation_timestamp
-        since = age(made, case.snapshot.taken_at)
-        if since is not None and since < _LONGEST_BACK_OFF and 0 < failed < (seconds(made) or 0):
-            draft = MISSING(
-                f"Secret {secret.name} was made after the last failed pull that is on record. The pod is in back-off, "
-                "and has most likely not tried it yet",
-                do="Wait for the next retry, which comes within five minutes",
-                seen=[pull.fact, shown(secret, f"creationTimestamp: {made}")],
-                confidence="possible",
-            )
-            draft.is_mended = True
-            return draft
-    return None
-
-
 def _rejected(case: Case, pull: Pull, sent: list[Match], held: PullSecrets) -> Draft:
     names = [match.secret.name for match in sent] or held.names
     if sent:
@@ -159,6 +140,8 @@ def _rejected(case: Case, pull: Pull, sent: list[Match], held: PullSecrets) -> D
         what = f"The kubelet {verb} the login for {sent[0].entry.key} from Secret {listing(names)}"
     else:
         what = "The error shows that a login was sent" + (f", most likely from Secret {names[0]}" if names else "")
+    # A paste has no clock by which to tell whether the warning is over.
+    is_doubtful = pull.error.login == "none" or (case.pasted and pull.error.login != "sent" and bool(held.warnings))
     from_node = not names and node_credential_source(pull.host)
     return REJECTED(
         f"{what}, and {pull.registry} {pull.refused} it for {pull.name}. It is wrong, has expired, or has no right "
@@ -170,7 +153,7 @@ def _rejected(case: Case, pull: Pull, sent: list[Match], held: PullSecrets) -> D
         else "Renew the login in the pod's pull secret or, if it has none, in the node's own configuration",
         run=[create_secret(case, names[0], pull.host, replace=True) if names else None],
         seen=[pull.fact],
-        confidence="confirmed" if sent and not held.unread and pull.error.login != "none" else "likely",
+        confidence="confirmed" if sent and not (held.unread or is_doubtful) else "likely",
     )
 
 

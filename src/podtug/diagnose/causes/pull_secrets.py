@@ -18,7 +18,7 @@ MISSING = Cause(
     "pulls without it. From 1.28 it warns of this about once a minute, even for a running pod with a public image, "
     "so the loudest warning is often harmless.",
     signs="It blocks only if the registry refuses the pull, or a gate fails on the repeated warning. Beside any "
-    "other error it is a risk or noise. The warning is also raised for a secret that the kubelet was slow to fetch.",
+    "other error it is a risk or noise. The same warning for a secret that exists is `pull-secret-not-fetched`.",
     cure="Create the secret in the pod's namespace; the next retry uses it, with no restart. If nothing needs it, "
     "remove the name, or create an empty one to stop the warning.",
 )  # fmt: skip
