@@ -39,17 +39,21 @@ def sending(tmp_path):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         with connect(write(tmp_path / "config", kubeconfig(f"http://127.0.0.1:{server.server_port}"))) as cluster:
 
-            def start(*chunks, status=200):
+            def start(*chunks, status=200, idle=120):
                 server.status, server.chunks = status, chunks
-                return cluster, watch(cluster, RESOURCES["Pod"], since="1", idle=0.5)
+                return cluster, watch(cluster, RESOURCES["Pod"], since="1", idle=idle)
 
             yield start
 
 
-def test_a_line_may_span_chunks_and_silence_ends_the_watch(sending):
+def test_a_line_may_span_chunks(sending):
     cluster, changes = sending(BOOKMARK[:9], BOOKMARK[9:])
     type_, item = next(changes)
     assert (type_, version_of(cluster, item)) == ("BOOKMARK", "7")
+
+
+def test_silence_ends_the_watch(sending):
+    _, changes = sending(BOOKMARK[:9], idle=0.5)
     with pytest.raises(Unreachable, match=r"no answer in 0\.5 s"):
         next(changes)
 

@@ -41,6 +41,6 @@ def test_output_fits(call):
 
 def test_a_plan_that_fails_fits():
     tight = (ROOT / "examples/plant.yaml").read_text().replace("maxDelay: 8ms", "maxDelay: 1ms")
-    document = json.loads(podtug("plan", "-f", "-", "-o", "json", stdin=tight.encode())[1])
+    document = json.loads(podtug("plan", "-f", "-", "--time-limit", "1m", "-o", "json", stdin=tight.encode())[1])
     assert document["conflicts"]
     assert_fits(document)

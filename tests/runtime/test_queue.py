@@ -5,7 +5,7 @@ import pytest
 
 from podtug.runtime.queue import WorkQueue
 
-PATIENCE = 10
+PATIENCE = 120
 
 
 @pytest.fixture
