@@ -2,6 +2,7 @@
 
 Thirty pods a node, ten a Deployment. One Deployment in a hundred asks for a tag that does not exist,
 so the right answer is PODS / 1000 findings of image-not-found, and nothing else that blocks.
+With --unscheduled after PODS, one more pod asks for more CPU than any node has free.
 """
 
 import json
@@ -165,14 +166,29 @@ def pod_and_events(i):
     }
 
 
-def items(pods):
-    yield from map(node, range((pods + 29) // 30))
+def unscheduled_pod_and_event(i, nodes):
+    """It would fit on an empty node."""
+    pod, event = pod_and_events(i)
+    refusal = f"0/{nodes} nodes are available: {nodes} Insufficient cpu."
+    del pod["spec"]["nodeName"], event["involvedObject"]["fieldPath"]
+    pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "16"
+    condition = {"message": refusal, "reason": "Unschedulable", "status": "False", "type": "PodScheduled"}
+    pod["status"] = {"conditions": [{"lastTransitionTime": AT, **condition}], "phase": "Pending"}
+    event.update(message=refusal, reason="FailedScheduling", source={"component": "default-scheduler"}, type="Warning")
+    return pod, event
+
+
+def items(pods, unscheduled=False):
+    nodes = (pods + 29) // 30
+    yield from map(node, range(nodes))
     for i in range(pods):
         yield from pod_and_events(i)
+    if unscheduled:
+        yield from unscheduled_pod_and_event(pods, nodes)
 
 
 if __name__ == "__main__":
     sys.stdout.write('{\n    "apiVersion": "v1",\n    "items": [\n')
-    for position, item in enumerate(items(int(sys.argv[1]))):
+    for position, item in enumerate(items(int(sys.argv[1]), "--unscheduled" in sys.argv)):
         sys.stdout.write((",\n" if position else "") + json.dumps(item, indent=4))
     sys.stdout.write('\n    ],\n    "kind": "List",\n    "metadata": {"resourceVersion": ""}\n}\n')

@@ -1,6 +1,6 @@
 """`podtug explain -f` on a cluster at the pod limit, beside jq. Run it as `python -m benchmarks.dump`.
 
-It writes 1.1 GB to the temporary folder, and jq needs 4.3 GB of memory. It exits 1 if a target is missed.
+It writes 2.1 GB to the temporary folder, and jq needs 4.3 GB of memory. It exits 1 if a target is missed.
 """
 
 import json
@@ -21,18 +21,20 @@ YAML_PODS = (1_000, 4_000)
 PENDING_PODS = '.items[] | select(.kind == "Pod" and .status.phase == "Pending") | .metadata.name'
 LEAST_SPEED_UP = 6
 LEAST_SAVING = 3
+# With a pod that has no node, or with TYPE/NAME or -l, the well pods have to be told apart. Decoding all would take 2.6.
+MOST_SLOWDOWN = 1.6
 MOST_GROWTH = 1.3  # of the time for each pod
 BLOCKED = (1,)
 
 
-def explain(path: Path) -> Command:
-    return Path(sys.executable).with_name("podtug"), "explain", "-f", path
+def explain(path: Path, *flags: str) -> Command:
+    return Path(sys.executable).with_name("podtug"), "explain", "-f", path, *flags
 
 
-def write_json(folder: Path, pods: int) -> Path:
-    path = folder / f"{pods}.json"
+def write_json(folder: Path, pods: int, *flags: str) -> Path:
+    path = folder / f"{pods}{''.join(flags)}.json"
     with path.open("wb") as file:
-        subprocess.run([sys.executable, big_cluster.__file__, str(pods)], stdout=file, check=True)
+        subprocess.run([sys.executable, big_cluster.__file__, str(pods), *flags], stdout=file, check=True)
     return path
 
 
@@ -45,11 +47,11 @@ def write_yaml(folder: Path, pods: int) -> Path:
     return path
 
 
-def finds_all(path: Path, pods: int) -> bool:
+def finds_all(path: Path, expected: dict[str, int]) -> bool:
     report = json.loads(subprocess.run([*explain(path), "-o", "json"], stdout=subprocess.PIPE).stdout)
     found = Counter(each["cause"] for each in report["findings"] if each["impact"] == "blocking")
-    print(f"blocking: {dict(found)} (target {pods // 1000} of image-not-found)")
-    return found == {"image-not-found": pods // 1000}
+    print(f"blocking: {dict(found)} (target {expected})")
+    return found == expected
 
 
 def beats_jq(path: Path) -> bool:
@@ -58,6 +60,19 @@ def beats_jq(path: Path) -> bool:
     print(f"time: {ours.seconds:.1f} s, jq {jq.seconds:.1f} s; 1/{speed_up:.1f} (target 1/{LEAST_SPEED_UP})")
     print(f"memory: {ours.peak_mb:.0f} MB, jq {jq.peak_mb:.0f} MB; 1/{saving:.1f} (target 1/{LEAST_SAVING})")
     return speed_up >= LEAST_SPEED_UP and saving >= LEAST_SAVING
+
+
+def keeps_pace(path: Path, unscheduled: Path) -> bool:
+    cases = {
+        "an unscheduled pod": explain(unscheduled),
+        "TYPE/NAME": explain(path, "deployment/app-7"),
+        "-l": explain(path, "-l", "app=app-7"),
+    }
+    plain, *costs = measure(explain(path), *cases.values(), runs=3, statuses=BLOCKED)
+    for name, cost in zip(cases, costs, strict=True):
+        slowdown = f"{cost.seconds / plain.seconds:.2f} times as long as without (target {MOST_SLOWDOWN})"
+        print(f"with {name}: {cost.seconds:.1f} s, {cost.peak_mb:.0f} MB; {slowdown}")
+    return all(cost.seconds <= MOST_SLOWDOWN * plain.seconds for cost in costs)
 
 
 def grows_linearly(paths: list[Path], sizes: tuple[int, int]) -> bool:
@@ -76,9 +91,13 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         jsons = [write_json(Path(folder), pods) for pods in PODS]
         yamls = [write_yaml(Path(folder), pods) for pods in YAML_PODS]
+        unscheduled = write_json(Path(folder), PODS[-1], "--unscheduled")
+        broken = {"image-not-found": PODS[-1] // 1000}
         met = [
-            finds_all(jsons[-1], PODS[-1]),
+            finds_all(jsons[-1], broken),
+            finds_all(unscheduled, broken | {"resources-insufficient": 1}),
             beats_jq(jsons[-1]),
+            keeps_pace(jsons[-1], unscheduled),
             grows_linearly(jsons, PODS),
             grows_linearly(yamls, YAML_PODS),
         ]

@@ -1,5 +1,6 @@
 """A big list is read in batches, and `explain` leaves its calm pods out. Neither may change a report."""
 
+import copy
 import gzip
 import json
 from functools import cache
@@ -17,6 +18,7 @@ from podtug.read.dumps.dump import Dump
 from tests.read.dump_files import as_json, as_yaml, bare_list, pod, read_text, served, typed_list, write
 
 WARNED, RESTARTED, SCHEDULER, PENDING, QUIET, ODD, OF_A_JOB = 20, 31, 42, 93, 54, 65, 86
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 @cache
@@ -83,8 +85,8 @@ def outcome(snapshot):
     return said, snapshot.taken_at, snapshot.listed, snapshot.secret_values
 
 
-def names(snapshot):
-    return {int(each.metadata.uid.removeprefix("p-")) for each in snapshot.all(Pod)}
+def read_in_full(snapshot):
+    return {int(each.metadata.uid.removeprefix("p-")) for each in snapshot.all(Pod) if each.metadata.uid}
 
 
 @pytest.mark.parametrize("pending", [False, True])
@@ -96,19 +98,81 @@ def test_any_layout_gives_the_report_of_a_plain_reading(tmp_path, form, pending)
     findings = api.explain([fast]).findings
     assert any(each.subject.name == "app-2" for each in findings)
     assert any(each.nodes for each in findings) == pending
+    assert {WARNED, RESTARTED, SCHEDULER, OF_A_JOB} < read_in_full(fast)
+    assert QUIET not in read_in_full(fast)
     if pending:
-        assert list(fast.all(Pod)) == list(plain.all(Pod))
-    else:
-        assert {WARNED, RESTARTED, SCHEDULER, OF_A_JOB} < names(fast)
-        assert QUIET not in names(fast)
+        assert list(fast.objects["Pod"]) == list(plain.objects["Pod"])
 
 
+def term(**labels):
+    return {REQUIRED: [{"labelSelector": {"matchLabels": labels}, "topologyKey": "kubernetes.io/hostname"}]}
+
+
+def claim(name):
+    return {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]}
+
+
+def asking(**fields):
+    return {"containers": [{"name": "main", "image": "app:1", **fields}]}
+
+
+MUCH = {"requests": {"cpu": "500m"}}
+PORT = {"ports": [{"containerPort": 80, "hostPort": 80}]}
+SPREAD = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "app-5"}}}
+# What sets a calm pod apart from its replicas, and what the pod that has no node asks for.
+LOADS = {
+    "requests": ({"spec": {"containers": [{"resources": MUCH}]}}, {}),
+    "sidecar": ({"spec": {"initContainers": [{"resources": MUCH, "restartPolicy": "Always"}]}}, {}),
+    "pod-level": ({"spec": {"resources": MUCH}}, {}),
+    "overhead": ({"spec": {"overhead": {"cpu": "500m"}}}, {}),
+    "host-port": ({"spec": asking(**PORT)}, asking(**PORT)),
+    "host-network": ({"spec": asking(ports=[{"containerPort": 80}]) | {"hostNetwork": True}}, asking(**PORT)),
+    "their-aversion": ({"spec": {"affinity": {"podAntiAffinity": term(app="app-9")}}}, {}),
+    "its-aversion": ({"metadata": {"labels": {"odd": "yes"}}}, {"affinity": {"podAntiAffinity": term(odd="yes")}}),
+    "its-affinity": ({"metadata": {"labels": {"odd": "yes"}}}, {"affinity": {"podAffinity": term(odd="yes")}}),
+    "terminating": ({"metadata": {"deletionTimestamp": big_cluster.AT}}, {"topologySpreadConstraints": [SPREAD]}),
+    "claim": ({"spec": claim("app-5-7d9c6b5f48-00004-data")}, claim("app-5-7d9c6b5f48-00004-data")),
+    "ephemeral": ({"spec": {"volumes": [{"name": "data", "ephemeral": {}}]}}, claim("app-5-7d9c6b5f48-00004-data")),
+}
+
+
+@pytest.mark.parametrize("load", LOADS)
+def test_all_that_a_calm_pod_takes_up_counts_against_one_that_has_no_node(tmp_path, load):
+    apart, asked = LOADS[load]
+    dump = copy.deepcopy(cluster(True))
+    sole = served("PersistentVolumeClaim", "app-5-7d9c6b5f48-00004-data", "team-0", status={"phase": "Bound"})
+    sole["spec"] = {"accessModes": ["ReadWriteOncePod"]}
+    storage = [typed_list("PersistentVolumeClaim", sole)]
+    storage += [typed_list(kind, served(kind, "any", None)) for kind in ("PersistentVolume", "StorageClass")]
+    dump["items"][4 + PENDING]["spec"] |= {"overhead": {"memory": "1Ti"}} | asked  # so that every node is judged
+    before = outcome(skimmed(saved(tmp_path, as_json(dump), *map(as_json, storage)), Focus()))
+    for part, fields in apart.items():
+        dump["items"][4 + QUIET][part] |= fields
+    paths = saved(tmp_path, as_json(dump), *map(as_json, storage))
+    after = outcome(skimmed(paths, Focus()))
+    assert after == outcome(one_by_one(paths, Focus()))
+    assert after[0] != before[0]
+
+
+@pytest.mark.parametrize("pending", [False, True])
 @pytest.mark.parametrize(
-    "focus", [None, Focus("other"), Focus(selector="app=app-5"), Focus("team-0", "ReplicaSet", "app-5-7d9c6b5f48")]
+    "focus",
+    [
+        None,
+        Focus("other"),
+        Focus(selector="app=app-5"),
+        Focus(selector="app notin (app-5,app-10)"),
+        Focus("team-0", "ReplicaSet", "app-5-7d9c6b5f48"),
+        Focus(None, "Deployment", "app-5"),
+        Focus(None, "Deployment", "app-9"),
+        Focus(None, "Pod", "app-5-7d9c6b5f48-00004"),
+    ],
 )
-def test_what_is_asked_about_is_not_left_out(tmp_path, focus):
-    paths = saved(tmp_path, as_json(cluster(False)))
-    assert outcome(skimmed(paths, focus)) == outcome(one_by_one(paths, focus))
+def test_what_is_asked_about_is_counted(tmp_path, focus, pending):
+    paths = saved(tmp_path, as_json(cluster(pending)))
+    fast = skimmed(paths, focus)
+    assert (QUIET in read_in_full(fast)) == (focus is None)
+    assert outcome(fast) == outcome(one_by_one(paths, focus))
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -1,7 +1,11 @@
-"""The few fields that tell whether an item of a list needs a closer look. One struct serves every kind."""
+"""The few fields that tell whether an item of a list needs a closer look. One struct serves every kind.
+
+Of a pod it also has all that rules read of a calm one: what picks it by name or label, and what it takes up on its node.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Annotated, Literal
 
 from msgspec import Meta, Raw
@@ -9,16 +13,21 @@ from msgspec import Meta, Raw
 from podtug.model.meta import Value
 
 _Moment = Annotated[datetime, Meta(tz=True)] | None
+_UNSET = Raw(b"null")
 
 
 class _Owner(Value, frozen=True):
     kind: str = ""
+    name: str = ""
+    controller: bool = False
 
 
 class _Metadata(Value, frozen=True):
     name: str = ""
     namespace: str = ""
     uid: str = ""
+    deletion_timestamp: str | None = None
+    labels: Raw = _UNSET
     owner_references: Sequence[_Owner] = ()
 
 
@@ -29,13 +38,28 @@ class Program(Value, frozen=True):
     image: str = ""
     command: Sequence[str] = ()
     args: Sequence[str] = ()
-    env: Raw = Raw(b"null")
+    env: Raw = _UNSET
+    ports: Raw = _UNSET
+    resources: Raw = _UNSET
+    restart_policy: str = ""
+
+
+class _Volume(Value, frozen=True):
+    """It has no name, as that of the account's token differs among replicas."""
+
+    persistent_volume_claim: Raw = _UNSET
+    ephemeral: Value | None = None
 
 
 class Spec(Value, frozen=True):
     node_name: str = ""
     containers: Sequence[Program] = ()
     init_containers: Sequence[Program] = ()
+    affinity: Raw = _UNSET
+    host_network: bool = False
+    overhead: Raw = _UNSET
+    resources: Raw = _UNSET
+    volumes: Sequence[_Volume] = ()
 
 
 class _Condition(Value, frozen=True):
@@ -73,6 +97,13 @@ class Glance(Value, frozen=True):
     involved_object: _Involved = _Involved()
     last_timestamp: _Moment = None
     event_time: _Moment = None
+
+
+# Equal for pods that differ only in their name and node.
+likeness = attrgetter(
+    *(f"metadata.{name}" for name in _Metadata.__struct_fields__ if name not in ("name", "uid")),
+    *(f"spec.{name}" for name in Spec.__struct_fields__ if name != "node_name"),
+)
 
 
 def is_calm(pod: Glance) -> bool:

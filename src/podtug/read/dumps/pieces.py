@@ -65,7 +65,7 @@ def as_item(value: Any, is_in_list: bool = True) -> Item:
     return Item(value, is_in_list)
 
 
-def decode_item(text: msgspec.Raw, struct: type[T]) -> T:
+def decode_item(text: msgspec.Raw | bytes, struct: type[T]) -> T:
     try:
         item = msgspec.json.decode(text, type=struct)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -75,7 +75,7 @@ def decode_item(text: msgspec.Raw, struct: type[T]) -> T:
     return item
 
 
-def decode_untyped(text: msgspec.Raw) -> Any:
+def decode_untyped(text: msgspec.Raw | bytes) -> Any:
     try:
         return within_depth(json.loads(bytes(text).decode(errors="replace")))
     except RecursionError:

@@ -1,19 +1,32 @@
-"""The calm pods that are left out of a Snapshot, and the way back to them should a rule need one after all."""
+"""The calm pods that are left out of a Snapshot, and the ways back to them should a rule need one after all.
+
+A pod that is warned about is read again in full. One that only has to be counted, under a name or label or as load on
+its node, comes back as a stand-in: the glance at the first of a row of replicas, under its own name and node.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 import msgspec
+from msgspec.structs import replace
 
-from podtug.model.meta import Object
 from podtug.model.pod import Pod
-from podtug.model.snapshot import Focus, Key, Snapshot
+from podtug.model.snapshot import Focus, Snapshot
 from podtug.read.dumps.cursor import Extent
-from podtug.read.dumps.glance import Glance
+from podtug.read.dumps.glance import Glance, likeness
 from podtug.read.dumps.pieces import Batch, decode_item, split_array
 
-_Spot = tuple[int, int, int]  # the batch, the place in it, and how many pods of the Snapshot come before
+_POSITION = attrgetter("batch", "place")
+
+
+class _Spot(msgspec.Struct, gc=False):
+    batch: int
+    place: int  # in the batch
+    rank: int  # how many pods of the Snapshot come before
+    name: str
+    node_name: str
+    sample: bytes  # the glance at a replica, as JSON
 
 
 class Reserve:
@@ -21,46 +34,46 @@ class Reserve:
         self._snapshot, self._focus = snapshot, focus
         self._sources: list[Extent | bytes] = []
         self._last: Batch | None = None
+        self._likeness: object = None
+        self._sample = b""
         self._spots: dict[str, dict[str, _Spot]] = {}  # by namespace and name
-        self._is_closed = False
 
     def take(self, pod: Glance, batch: Batch, place: int) -> bool:
         """Notes where a calm pod is. False if it belongs in the Snapshot instead."""
         namespace, name = pod.metadata.namespace, pod.metadata.name
         spots = self._spots.get(namespace)
         if spots is None:
-            # A namespace's first pod stays, so that the Snapshot still shows where there are pods.
-            if not self._is_asked_about(namespace):
-                self._spots[namespace] = {}
-            return False
+            self._spots[namespace] = {}
+            return False  # a namespace's first pod stays, so that the Snapshot still shows where there are pods
         held = self._snapshot.objects["Pod"]
-        if self._is_closed or (namespace, name) in held:  # it replaces an earlier dump's
+        if (namespace, name) in held:  # it replaces an earlier dump's
             return False
+        if (alike := likeness(pod)) != self._likeness:
+            if any(each.ephemeral is not None for each in pod.spec.volumes):
+                return False  # its claim is named after the volume, whose name a glance lacks
+            self._likeness, self._sample = alike, msgspec.json.encode(pod)
         if batch is not self._last:
             # What came from a pipe or an archive cannot be read again, so it is kept, less its blanks.
             self._sources.append(batch.extent or msgspec.json.format(batch.array, indent=-1))
             self._last = batch
-        spots[name] = len(self._sources) - 1, place, len(held)
+        spots[name] = _Spot(len(self._sources) - 1, place, len(held), name, pod.spec.node_name, self._sample)
         return True
 
-    def close(self) -> None:
-        """Takes no more pods."""
-        self._is_closed = True
-
     def settle(self) -> None:
-        """Brings back the pods that were warned about, or all if the nodes' load matters, and counts the rest."""
+        """Brings back the pods that a rule may look at, and counts the rest."""
         snapshot = self._snapshot
         held = snapshot.objects.get("Pod", {})
-        for key in held:  # a later dump has replaced these
-            self._release(*key)
-        if _needs_load(snapshot):
-            keys: list[Key] = [(namespace, name) for namespace, spots in self._spots.items() for name in spots]
-        else:
-            warnings = (each.about for each in snapshot.messages if each.type != "Normal")
-            keys = [(about.namespace, about.name) for about in warnings if about and about.kind == "Pod"]
-        if needed := sorted(spot for key in keys if (spot := self._release(*key))):
+        for namespace, name in held:  # a later dump has replaced these
+            self._spots.get(namespace or "", {}).pop(name, None)
+        warned = {each.about.name for each in snapshot.messages if each.about and each.type != "Normal"}
+        in_full = [spots.pop(name) for spots in self._spots.values() for name in spots.keys() & warned]
+        needs_load = _needs_load(snapshot)
+        needed = [namespace for namespace in self._spots if needs_load or self._is_asked_about(namespace)]
+        in_short = [spot for namespace in needed for spot in self._spots.pop(namespace).values()]
+        if in_full or in_short:
             # The order of the pods decides that of findings which rank alike.
-            ordered = sorted([*self._read_again(needed), *enumerate(held.values())], key=itemgetter(0))
+            back = sorted([*self._read_again(in_full), *_stand_ins(in_short)], key=lambda it: _POSITION(it[0]))
+            ordered = sorted([*((spot.rank, pod) for spot, pod in back), *enumerate(held.values())], key=itemgetter(0))
             snapshot.objects["Pod"] = {(pod.namespace, pod.name): pod for _, pod in ordered}
         snapshot.left_out = {namespace: len(spots) for namespace, spots in self._spots.items()}
 
@@ -68,14 +81,19 @@ class Reserve:
         focus = self._focus
         return bool(focus.kind or focus.selector) and focus.namespace in (namespace, None)
 
-    def _release(self, namespace: str | None, name: str) -> _Spot | None:
-        return self._spots.get(namespace or "", {}).pop(name, None)
-
-    def _read_again(self, spots: list[_Spot]) -> Iterator[tuple[int, Object]]:
-        for number, group in groupby(spots, itemgetter(0)):
+    def _read_again(self, spots: list[_Spot]) -> Iterator[tuple[_Spot, Pod]]:
+        for number, group in groupby(sorted(spots, key=_POSITION), lambda spot: spot.batch):
             source = self._sources[number]
             texts = split_array(source if isinstance(source, bytes) else b"[%b]" % source.read())
-            yield from ((rank, decode_item(texts[place], Pod)) for _, place, rank in group)
+            yield from ((spot, decode_item(texts[spot.place], Pod)) for spot in group)
+
+
+def _stand_ins(spots: list[_Spot]) -> Iterator[tuple[_Spot, Pod]]:
+    for text, row in groupby(spots, lambda spot: spot.sample):
+        sample = decode_item(text, Pod)
+        for spot in row:
+            metadata = replace(sample.metadata, name=spot.name, uid="")
+            yield spot, replace(sample, metadata=metadata, spec=replace(sample.spec, node_name=spot.node_name))
 
 
 def _needs_load(snapshot: Snapshot) -> bool:

@@ -79,8 +79,6 @@ class Skimmer:
     def _add_restless(self, pod: Pod) -> None:
         self._snapshot.environments[pod.namespace, pod.name] = self._environment
         self._snapshot.add(pod)
-        if self._reserve and not pod.spec.node_name and "Node" in self._snapshot.objects:
-            self._reserve.close()  # the nodes' load will be asked for, which takes every pod
 
     def _note_programs(self, spec: Spec) -> bool:
         """Notes what a pod runs, and the secrets in its environment. False if that is not in the usual shape."""
