@@ -21,8 +21,7 @@ YAML_PODS = (1_000, 4_000)
 PENDING_PODS = '.items[] | select(.kind == "Pod" and .status.phase == "Pending") | .metadata.name'
 LEAST_SPEED_UP = 6
 LEAST_SAVING = 3
-# With a pod that has no node, or with TYPE/NAME or -l, the well pods have to be told apart. Decoding all would take 2.6.
-MOST_SLOWDOWN = 1.6
+MOST_SLOWDOWN = 1.6  # with a pod that has no node, TYPE/NAME or -l. Decoding every pod takes 2.6 times as long
 MOST_GROWTH = 1.3  # of the time for each pod
 BLOCKED = (1,)
 

@@ -2,21 +2,26 @@
 
 import gzip
 import io
+import json
 import os
+import shutil
 import sys
 import tarfile
+import textwrap
 import zipfile
 from itertools import repeat
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from benchmarks import big_cluster
 from podtug import api
 from podtug.errors import InputError
 from podtug.model.policies import Service
-from podtug.read import files
-from podtug.read.dumps import allowance, dump
+from podtug.read import files, snapshot_file
+from podtug.read.dumps import allowance, cursor, dump
+from podtug.read.dumps.unpacking import members
 from podtug.read.snapshot_file import encode_snapshot
 from tests.read.dump_files import as_json, as_yaml, bare_list, blocking, pod, read, read_text, served, typed_list, write
 
@@ -59,15 +64,66 @@ def test_comments_line_ends_and_margins_change_nothing(tmp_path, change):
     )
 
 
+@pytest.mark.parametrize("small", [files.SMALL, 1500])
+@pytest.mark.parametrize("form", ["json", "yaml", "indented", "snapshot"])
+def test_a_windows_code_page_changes_nothing(tmp_path, monkeypatch, form, small):
+    unpulled = {"name": "main", "state": {"waiting": {"reason": "ErrImagePull", "message": "accès refusé €"}}}
+    pods = bare_list(pod("web"), pod("api") | {"status": {"containerStatuses": [unpulled]}}, *PODS["items"][:9])
+    as_it_is = json.dumps(pods, ensure_ascii=False, indent=4)
+    text = {
+        "json": as_it_is,
+        "yaml": yaml.safe_dump(pods, allow_unicode=True),
+        "indented": textwrap.indent(yaml.safe_dump(pods, allow_unicode=True), "  "),
+        "snapshot": encode_snapshot([read_text(tmp_path, as_it_is)], str).decode(),
+    }[form]
+    monkeypatch.setattr(files, "SMALL", small)
+    clean = api.explain([read_text(tmp_path, text)])
+    assert "accès refusé €" in repr(clean)
+    assert api.explain([read_text(tmp_path, text.encode("cp1252"))]) == clean
+
+
+def test_a_log_in_a_windows_code_page_has_its_environment_blanked(tmp_path):
+    api_pod = pod("api", crashing=True, env=[{"name": "GREETING", "value": "sésame"}])
+    log = {"cluster-resources/pods/logs/shop/api/main.log": "sésame refusé".encode("cp1252")}
+    snapshot = read(write(tmp_path, {"cluster-resources/pods/shop.json": as_json(typed_list("Pod", api_pod))} | log))
+    assert [each.text for each in snapshot.messages] == ["[$GREETING] refusé"]
+
+
 def test_a_snapshot_below_a_prompt(tmp_path):
     saved = encode_snapshot([read_text(tmp_path, as_json(PODS))], str)
     assert [name for _, name in blocking(read_text(tmp_path, b"$ cat saved.json\n" + saved))] == ["api"]
 
 
 def test_a_snapshot_of_too_many_values_is_refused_undecoded(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MOST_SNAPSHOT_VALUES", 1000)
+    monkeypatch.setattr(snapshot_file, "MOST_VALUES", 1000)
     with pytest.raises(InputError, match="more than 1,000 values"):
         read_text(tmp_path, '{"kind": "Snapshot", "schema": 1, "clusters": [' + "{}," * 1000)
+
+
+@pytest.mark.parametrize(
+    ("item", "reason"),
+    [("{},", "one mapping in 10 bytes"), ("0,", "cut off or damaged"), ('{"kind":"A"},', "more than 2,000 objects")],
+)
+def test_a_snapshot_that_podtug_would_not_write_is_refused_undecoded(tmp_path, monkeypatch, item, reason):
+    monkeypatch.setattr(snapshot_file, "MOST_OBJECTS", 2000)
+    monkeypatch.setattr(snapshot_file, "_File", None)
+    cluster = f'{{"basis": "objects", "objects": [{item * 150_000}{item[:-1]}]}}'
+    with pytest.raises(InputError, match=reason):
+        read_text(tmp_path, f'{{"kind": "Snapshot", "schema": 1, "clusters": [{cluster}]}}')
+
+
+def test_a_snapshot_is_written_only_if_it_can_be_read(tmp_path, monkeypatch):
+    snapshot = read_text(tmp_path, as_json(PODS))
+    saved = encode_snapshot([snapshot], str)
+    monkeypatch.setattr(snapshot_file, "FREE_MAPPINGS", 0)
+    monkeypatch.setattr(snapshot_file, "LARGEST_SNAPSHOT", len(saved))
+    assert len(blocking(read_text(tmp_path, saved))) == 1
+    monkeypatch.setattr(snapshot_file, "LARGEST_SNAPSHOT", len(saved) - 1)
+    for content in (saved, gzip.compress(saved)):
+        with pytest.raises(InputError, match="is a snapshot of more than 1 GiB"):
+            read_text(tmp_path, content)
+    with pytest.raises(InputError, match="could not be read again"):
+        encode_snapshot([snapshot], str)
 
 
 def test_a_snapshot_with_a_time_that_no_calendar_has_is_damaged(tmp_path):
@@ -110,6 +166,42 @@ def test_archives_within_archives_are_read_to_a_depth(tmp_path):
     assert len(blocking(read_text(tmp_path, three))) == 1
     with pytest.raises(InputError, match=r"a\.zip is an archive within 3 others"):
         read_text(tmp_path, tarred("c.zip", three))
+
+
+@pytest.mark.parametrize("packing", [None, "tar", "gztar", "zip"])
+def test_too_many_files_are_refused_before_any_is_read(tmp_path, monkeypatch, packing):
+    folder = write(tmp_path / "in", {f"{number}.json": as_json(CRASHING) for number in range(50)})
+    path = shutil.make_archive(tmp_path / "packed", packing, folder) if packing else folder
+    monkeypatch.setattr(allowance, "MOST_MEMBERS", 51)  # a tar has an entry for the folder
+    assert len(blocking(read(path))) == 1
+    monkeypatch.setattr(allowance, "MOST_MEMBERS", 49)
+    with pytest.raises(InputError, match="more than 49 files"):
+        next(members(str(path)))
+
+
+@pytest.fixture
+def workloads(monkeypatch):
+    """Each has two `metadata`, and together they are more than is read at once."""
+    monkeypatch.setattr(files, "SMALL", 1500)
+    monkeypatch.setattr(cursor, "BLOCK", 1000)
+    template = {"metadata": {"labels": {"app": "web"}}}
+    return bare_list(CRASHING, *(served("ReplicaSet", f"r{n}", spec={"template": template}) for n in range(600)))
+
+
+@pytest.mark.parametrize("form", [as_json, as_yaml, lambda value: gzip.compress(as_json(value).encode())])
+def test_too_many_objects_are_refused_before_any_is_decoded(tmp_path, monkeypatch, workloads, form):
+    monkeypatch.setattr(dump, "MOST_OBJECTS", 602)
+    assert len(read_text(tmp_path, form(workloads)).objects["ReplicaSet"]) == 600
+    monkeypatch.setattr(dump, "MOST_OBJECTS", 598)
+    monkeypatch.setattr(dump.Dump, "add", None)
+    with pytest.raises(InputError, match="more than 598 objects"):
+        read_text(tmp_path, form(workloads))
+
+
+def test_damage_that_is_met_in_counting_ahead_loses_nothing_before_it(tmp_path, workloads):
+    snapshot = read_text(tmp_path, gzip.compress(as_json(workloads).encode())[:-300])
+    assert snapshot.cut_short
+    assert len(snapshot.objects["ReplicaSet"]) > 400
 
 
 def test_a_tar_header_is_not_held_whatever_its_length(tmp_path):

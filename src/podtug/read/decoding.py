@@ -55,6 +55,11 @@ def decode(data: bytes, name: str) -> str:
     return text
 
 
+def as_text(data: bytes | bytearray) -> str:
+    """UTF-8, or what a Windows editor has made of it."""
+    return data.decode(errors=_AS_WINDOWS)
+
+
 def packing_of(head: bytes) -> str | None:
     return next((name for magic, name in _PACKINGS.items() if head.startswith(magic)), None)
 

@@ -19,14 +19,12 @@ from podtug.read.dumps.layouts import Place, place_of
 from podtug.read.dumps.pieces import ListEnd, Piece, is_served
 from podtug.read.dumps.stream import read_pieces
 from podtug.read.dumps.unpacking import Member, members, shown
-from podtug.read.snapshot_file import decode_snapshot, is_snapshot
+from podtug.read.snapshot_file import is_snapshot, read_snapshot
 from podtug.read.surroundings import without_surroundings
 
 LARGEST_EXCERPT = 64 << 10  # up to here, a dump that breaks off is taken for a part that someone chose
 SMALL = 2 << 20
 LARGEST_PASTE = 64 << 20
-LARGEST_SNAPSHOT = 1 << 30
-MOST_SNAPSHOT_VALUES = 50_000_000  # `{},` is three bytes in a file, and seventy in memory
 
 
 class _Text(NamedTuple):
@@ -111,18 +109,11 @@ class _Sorter:
             if place.role not in (None, "list", "object"):
                 self._dump.add_side_file(text, place)
             elif _skip_to_snapshot(text):
-                self._add_saved(text)
+                self._saved += read_snapshot(text)
             elif not self._add_dump(text, place, is_inner=bool(member.path)):
                 self._add_stray(member)
         except Broken as error:
             self._dump.add_damage(text.name, str(error))
-
-    def _add_saved(self, text: Cursor) -> None:
-        if (data := text.rest(LARGEST_SNAPSHOT)) is None:
-            raise InputError(f"{text.name} is a snapshot of more than {LARGEST_SNAPSHOT >> 30} GiB.")
-        if sum(map(data.count, b",{[")) > MOST_SNAPSHOT_VALUES:
-            raise InputError(f"{text.name} is a snapshot of more than {MOST_SNAPSHOT_VALUES:,} values.")
-        self._saved += decode_snapshot(data, text.name)
 
     def _add_dump(self, text: Cursor, place: Place, is_inner: bool) -> bool:
         """A small file must be a dump throughout. A big one is judged by how it begins."""
@@ -140,6 +131,7 @@ class _Sorter:
             return False
         if len(data) > SMALL:
             self._small_dumps = None
+            self._dump.foresee(text)
             self._dump.add(read_pieces(text, in_bulk=not is_collected), place)
             return True
         self._dump.add(pieces, place)
@@ -179,7 +171,7 @@ def _probe(text: _Text, is_whole: bool) -> tuple[list[Piece], Broken | None]:
 
 def _probe_tidied(text: _Text) -> tuple[list[Piece], None] | None:
     """The pieces of a small file that is a dump once a margin, or line ends of another kind, are taken off."""
-    tidied = without_surroundings(text.data.decode(errors="replace")).encode()
+    tidied = without_surroundings(text.data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     if tidied == text.data:
         return None
     pieces, error = _probe(_Text(text.name, tidied), is_whole=True)

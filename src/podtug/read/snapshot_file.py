@@ -16,13 +16,21 @@ from podtug.model.meta import Metadata
 from podtug.model.pod import Container, PodSpec
 from podtug.model.report import Unseen
 from podtug.model.snapshot import Focus, Key, Snapshot
+from podtug.read.decoding import as_text
+from podtug.read.dumps.allowance import MOST_OBJECTS
+from podtug.read.dumps.cursor import BLOCK, Cursor
 from podtug.read.objects import struct_for
 from podtug.semantics.schedulers import looks_like_scheduler
 
 SCHEMA = 1
+LARGEST_SNAPSHOT = 1 << 30
+MOST_VALUES = 50_000_000
+# `{},` is three bytes in a file, and up to 900 in memory. The shortest real mapping is `{"name":"a"},`.
+FREE_MAPPINGS, BYTES_PER_MAPPING = 100_000, 10
 WITHHELD = frozenset({"logins", "secret_values", "secret_parts", "environments"})
 READ_ANNOTATIONS = frozenset({"storageclass.kubernetes.io/is-default-class", "volume.kubernetes.io/selected-node"})
 
+_TOO_LARGE = f"more than {LARGEST_SNAPSHOT >> 30} GiB"
 _FREE_TEXT = frozenset({"annotations", "detail", "message", "registries_conf", "scheduler_configs", "text", "unseen"})
 # Rules join objects by their names and images, which must survive a password that happens to be "postgres".
 _NAME = r"[\w./:+-]*+(?:@sha\d++:[0-9a-f]++)?"
@@ -46,7 +54,7 @@ class Cluster(Struct, rename="camel", kw_only=True):
     unseen: list[Unseen] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     events: list[tuple[str | None, str, int]] = field(default_factory=list)  # namespace, name, place in `messages`
-    objects: list[Any] = field(default_factory=list)
+    objects: list[msgspec.Raw] = field(default_factory=list)  # written from structs, and decoded one at a time
     blanked: list[Key] = field(default_factory=list)  # the pods whose output has had their environment blanked out
 
 
@@ -58,29 +66,79 @@ class _File(Struct):
     clusters: list[Cluster]
 
 
+class _Type(Struct, rename="camel", gc=False):
+    kind: str
+    api_version: str = ""
+
+
+class _Types(Struct):
+    objects: list[_Type] = []
+
+
+class _Outline(Struct):
+    """What tells each object's struct. It takes little memory, and fails at the first item that is no object."""
+
+    clusters: list[_Types]
+
+
 _PLAIN_FIELDS = [name for name in Cluster.__struct_fields__ if name not in ("events", "objects", "blanked")]
 
 
 def encode_snapshot(snapshots: list[Snapshot], redact: Callable[[str], str]) -> bytes:
     scrub = _Scrubber(redact).walk
     clusters = [scrub(_pack(snapshot)) for snapshot in snapshots]
-    return msgspec.json.encode({"kind": "Snapshot", "schema": SCHEMA, "clusters": clusters}) + b"\n"
+    data = msgspec.json.encode({"kind": "Snapshot", "schema": SCHEMA, "clusters": clusters}) + b"\n"
+    if excess := _excess(len(data), _values_in(data), data.count(b"{")):
+        raise InputError(f"The snapshot would have {excess}, and could not be read again. Save less at a time.")
+    return data
 
 
 def is_snapshot(head: bytes) -> bool:
     return bool(re.match(_START, head))
 
 
-def decode_snapshot(data: bytes, name: str) -> list[Snapshot]:
+def read_snapshot(text: Cursor) -> list[Snapshot]:
+    """Stops at the first block that is past a limit."""
+    if text.is_file_longer(LARGEST_SNAPSHOT):
+        raise InputError(f"{text.name} is a snapshot of {_TOO_LARGE}.")
+    data, values, mappings = bytearray(), 0, 0
+    while block := text.read(BLOCK):
+        data += block
+        values += _values_in(block)
+        mappings += block.count(b"{")
+        if excess := _excess(len(data), values, mappings):
+            raise InputError(f"{text.name} is a snapshot of {excess}.")
+    return decode_snapshot(data, text.name)
+
+
+def _values_in(data: bytes) -> int:
+    return sum(map(data.count, b",{["))
+
+
+def _excess(size: int, values: int, mappings: int) -> str | None:
+    if size > LARGEST_SNAPSHOT:
+        return _TOO_LARGE
+    if values > MOST_VALUES:
+        return f"more than {MOST_VALUES:,} values"
+    if mappings > FREE_MAPPINGS + size // BYTES_PER_MAPPING:
+        return f"more than one mapping in {BYTES_PER_MAPPING} bytes"
+    return None
+
+
+def decode_snapshot(data: bytes | bytearray, name: str) -> list[Snapshot]:
     try:
         if (schema := msgspec.json.decode(data, type=_Version).schema) > SCHEMA:
             raise InputError(
                 f"{name} is a snapshot of schema {schema}, and this podtug reads {SCHEMA}. Upgrade podtug."
             )
-        clusters = msgspec.json.decode(data, type=_File).clusters
-        if not clusters:
+        types = [each.objects for each in msgspec.json.decode(data, type=_Outline).clusters]
+        if not types:
             raise InputError(f"{name} is a snapshot of no cluster.")
-        return [_unpack(cluster) for cluster in clusters]
+        if max(map(len, types)) > MOST_OBJECTS:
+            raise InputError(f"{name} is a snapshot of more than {MOST_OBJECTS:,} objects in one cluster.")
+        return list(map(_unpack, msgspec.json.decode(data, type=_File).clusters, types))
+    except UnicodeDecodeError:  # saved again in a Windows code page
+        return decode_snapshot(as_text(data).encode(), name)
     except (msgspec.DecodeError, LookupError, TypeError, AttributeError, RecursionError, UnicodeError):
         raise InputError(f"{name} is a podtug snapshot, but it is cut off or damaged.") from None
 
@@ -88,22 +146,23 @@ def decode_snapshot(data: bytes, name: str) -> list[Snapshot]:
 def _pack(snapshot: Snapshot) -> Cluster:
     guard_program_output(snapshot)
     places = {id(message): place for place, message in enumerate(snapshot.messages)}
+    objects: list[Any] = [item for held in snapshot.objects.values() for item in held.values()]
     return Cluster(
         **{name: getattr(snapshot, name) for name in _PLAIN_FIELDS},
         events=[(*key, places[id(message)]) for key, message in snapshot.events.items() if id(message) in places],
-        objects=[item for held in snapshot.objects.values() for item in held.values()],
+        objects=objects,
         blanked=list(snapshot.environments),
     )
 
 
-def _unpack(cluster: Cluster) -> Snapshot:
+def _unpack(cluster: Cluster, types: list[_Type]) -> Snapshot:
     snapshot = Snapshot()
     for name in _PLAIN_FIELDS:
         setattr(snapshot, name, getattr(cluster, name))
     snapshot.environments = dict.fromkeys(cluster.blanked, ())
     snapshot.events = {(namespace, name): cluster.messages[place] for namespace, name, place in cluster.events}
-    for place, raw in enumerate(cluster.objects):
-        item = msgspec.convert(raw, struct_for(raw))
+    for place, (text, type_) in enumerate(zip(cluster.objects, types, strict=True)):
+        item = msgspec.json.decode(text, type=struct_for({"kind": type_.kind, "apiVersion": type_.api_version}))
         snapshot.objects.setdefault(item.kind, {})[item.namespace, item.name or f"#{place}"] = item
     return snapshot
 

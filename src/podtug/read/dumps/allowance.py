@@ -1,7 +1,11 @@
 """How much one `-f` may hold. docs/dumps.md states these limits."""
 
+from typing import IO, NoReturn
+
 from podtug.errors import InputError
 from podtug.limits import MIB
+from podtug.read.dumps.cursor import Cursor
+from podtug.read.dumps.foresight import count_entries, has_more_files
 
 FREE_EXPANSION = 256 * MIB
 MOST_RATIO = 300  # real dumps shrink 10 to 100 times
@@ -35,7 +39,18 @@ class Allowance:
             reason = f"expands to more than {MOST_RATIO} times its size"
             raise InputError(f"{self._name} {reason}. If you trust it, unpack it and give podtug the result.")
 
-    def add_member(self) -> None:
-        self._members += 1
+    def add_members(self, count: int) -> None:
+        self._members += count
         if self._members > MOST_MEMBERS:
-            raise InputError(f"{self._name} holds more than {MOST_MEMBERS:,} files. Give podtug a part of it.")
+            self._refuse_members()
+
+    def foresee_tar(self, tar: Cursor) -> None:
+        if has_more_files(tar, MOST_MEMBERS - self._members):
+            self._refuse_members()
+
+    def foresee_zip(self, stream: IO[bytes]) -> None:
+        if self._members + count_entries(stream) > MOST_MEMBERS:
+            self._refuse_members()
+
+    def _refuse_members(self) -> NoReturn:
+        raise InputError(f"{self._name} holds more than {MOST_MEMBERS:,} files. Give podtug a part of it.")

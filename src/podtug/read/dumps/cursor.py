@@ -1,7 +1,9 @@
 """A stream of bytes that can be looked ahead in, so that no input is ever held whole."""
 
 import re
-from collections.abc import Callable
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +77,32 @@ class Cursor:
         self._fill(within)
         end = self._buffer.rfind(mark, self._start, self._start + within)
         return memoryview(self._buffer)[self._start : max(end, 0)]
+
+    def ahead(self, most_held: int) -> Iterator[bytes]:
+        """The blocks to come. The cursor stays, so they are held for it, compressed, up to `most_held` bytes."""
+        held: deque[bytes | Broken] = deque()
+        read = self._read
+
+        def replay(size: int) -> bytes:
+            if not held:
+                return read(size)
+            if isinstance(block := held.popleft(), Broken):
+                raise block
+            return zlib.decompress(block)
+
+        yield self._buffer[self._start :]
+        self._read = replay
+        try:
+            while most_held > 0 and (block := read(BLOCK)):
+                held.append(packed := zlib.compress(block, 1))
+                most_held -= len(packed)
+                yield block
+        except Broken as error:
+            held.append(error)  # what comes before it is still to be read
+
+    def is_file_longer(self, size: int) -> bool:
+        """Whether more than `size` bytes are left, where that can be told without reading them."""
+        return bool(self._file and self._file.read(self.offset + size, 1))
 
     def extent(self, size: int) -> Extent | None:
         """Where the next bytes can be read again, if they can."""

@@ -14,9 +14,11 @@ from podtug.model.report import Unseen
 from podtug.model.secret import Secret
 from podtug.model.snapshot import Focus, Key, Snapshot
 from podtug.model.workload import WORKLOAD_KINDS, Workload
+from podtug.read.decoding import as_text
 from podtug.read.dumps import listing
 from podtug.read.dumps.allowance import MOST_OBJECTS
 from podtug.read.dumps.cursor import LARGEST_OBJECT, Broken, Cursor
+from podtug.read.dumps.foresight import has_more_objects
 from podtug.read.dumps.layouts import Place
 from podtug.read.dumps.logs import log_messages, read_log
 from podtug.read.dumps.pieces import Batch, Item, ListEnd, Log, Piece
@@ -25,6 +27,7 @@ from podtug.read.objects import Raw, add_raw, is_namesake
 from podtug.semantics.health import is_well, seconds
 
 _MOST_ERRORS = 5  # of one file
+_TOO_MANY = "The dumps hold more than {:,} objects. Give podtug a part of them."
 
 
 class Dump:
@@ -52,6 +55,11 @@ class Dump:
                     self._logs[piece.namespace, piece.pod].append(piece)
         if place.role == "object":  # must-gather keeps all nodes, a file for each
             self.snapshot.listed.add((place.kind, None))
+
+    def foresee(self, text: Cursor) -> None:
+        """Refuses a big dump that can be seen to hold too many objects, before they are decoded."""
+        if has_more_objects(text, MOST_OBJECTS - self._count):
+            raise InputError(_TOO_MANY.format(MOST_OBJECTS))
 
     def add_side_file(self, text: Cursor, place: Place) -> None:
         """A bundle's file that holds no objects."""
@@ -108,7 +116,7 @@ class Dump:
         for piece in pieces:
             self._count += len(piece.glances) if isinstance(piece, Batch) else 1
             if self._count > MOST_OBJECTS:
-                raise InputError(f"The dumps hold more than {MOST_OBJECTS:,} objects. Give podtug a part of them.")
+                raise InputError(_TOO_MANY.format(MOST_OBJECTS))
             yield from self._skimmer.add(piece, held) if isinstance(piece, Batch) else [piece]
 
     def _end_list(self, end: ListEnd, kindless: list[Raw], held: Counter[listing.Scope], place: Place) -> None:
@@ -142,8 +150,8 @@ def _timestamps(items: Sequence[Pod | Node | Workload]) -> set[str | None]:
 
 def _json(text: Cursor) -> Any:
     try:
-        return msgspec.json.decode(text.rest(LARGEST_OBJECT) or b"")
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        return msgspec.json.decode(as_text(text.rest(LARGEST_OBJECT) or b""))
+    except (msgspec.DecodeError, RecursionError):
         return None
 
 

@@ -1,6 +1,6 @@
 """The few fields that tell whether an item of a list needs a closer look. One struct serves every kind.
 
-Of a pod it also has all that rules read of a calm one: what picks it by name or label, and what it takes up on its node.
+It also has all that rules read of a calm pod: its owner, its labels, and what it takes up on its node.
 """
 
 from collections.abc import Sequence

@@ -7,7 +7,7 @@ from typing import Any
 
 from podtug.read.dumps.bulk import CHUNK, read_batch
 from podtug.read.dumps.cursor import LARGEST_OBJECT, TOO_LARGE, Broken, Cursor, Cut
-from podtug.read.dumps.pieces import NESTED_TOO_DEEP, ListEnd, Piece, as_item, as_list_end, within_depth
+from podtug.read.dumps.pieces import NESTED_TOO_DEEP, ListEnd, Piece, as_item, as_list_end, decode_untyped, within_depth
 from podtug.read.objects import Raw
 
 _DECODER = json.JSONDecoder()
@@ -65,6 +65,8 @@ def _value(cursor: Cursor) -> Any:
                 raise (Broken if is_early else Cut)(_CUT) from None
             size *= 4
         else:
-            cursor.advance(len(text[:end].encode(errors="surrogateescape")))
-            return within_depth(value)
+            data = text[:end].encode(errors="surrogateescape")
+            cursor.advance(len(data))
+            # The escapes were only there to measure it.
+            return within_depth(value) if data.isascii() else decode_untyped(data)
     raise Broken(TOO_LARGE)

@@ -7,6 +7,7 @@ from podtug.messages.environment import environment_blanker
 from podtug.model.message import Message, Ref
 from podtug.model.pod import Pod
 from podtug.model.snapshot import Environment
+from podtug.read.decoding import as_text
 from podtug.read.dumps.cursor import BLOCK, Broken, Cursor
 from podtug.read.dumps.pieces import Log
 from podtug.semantics.health import is_well
@@ -73,7 +74,7 @@ def _choose(logs: list[Log], restarted: set[str]) -> Collection[Log]:
 
 
 def _text(line: bytes) -> str:
-    text = line.decode(errors="replace")
+    text = as_text(line)
     if len(line) == LONGEST_LINE:
         text = text.rpartition(" ")[0]  # the cut may have gone through a value
     return text.rstrip()

@@ -59,14 +59,14 @@ def _walk(folder: str, allowance: Allowance) -> Iterator[Path]:
     def fail(error: OSError) -> None:
         raise error
 
+    found = []  # all are counted before any is read
     for parent, folders, names in os.walk(folder, onerror=fail):
         if len(Path(parent).relative_to(folder).parts) > DEEPEST_FOLDER:
             raise InputError(f"{folder} holds folders more than {DEEPEST_FOLDER} levels deep.")
         folders[:] = sorted(name for name in folders if name != ".git")
-        for file in (Path(parent, name) for name in sorted(names)):
-            allowance.add_member()
-            if file.is_file():
-                yield file
+        allowance.add_members(len(names))
+        found.append((parent, names))
+    return filter(Path.is_file, (Path(parent, name) for parent, names in found for name in sorted(names)))
 
 
 def _of_stream(
@@ -154,10 +154,11 @@ class _TarSource:
 def _tar(cursor: Cursor, allowance: Allowance, depth: int) -> Iterator[Member]:
     import tarfile
 
+    allowance.foresee_tar(cursor)
     source = _TarSource(cursor)
     with _expecting_damage(), tarfile.open(fileobj=cast(Any, source), mode="r|", bufsize=1 << 16) as archive:
         while entry := archive.next():
-            allowance.add_member()
+            allowance.add_members(1)
             source.end = archive.offset + LARGEST_TAR_HEADER
             cast(Any, archive).members.clear()  # it would keep every header
             if entry.isfile() and not entry.issparse() and (stream := archive.extractfile(entry)):
@@ -170,10 +171,11 @@ def _tar(cursor: Cursor, allowance: Allowance, depth: int) -> Iterator[Member]:
 def _zip(stream: IO[bytes], name: str, allowance: Allowance, depth: int) -> Iterator[Member]:
     import zipfile
 
+    allowance.foresee_zip(stream)
     with _expecting_damage(), zipfile.ZipFile(stream) as archive:
         entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
+        allowance.add_members(len(entries))
         for entry in entries:
-            allowance.add_member()
             allowance.add_expanded(entry.file_size)
             # zipfile expands the other methods without a bound.
             if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

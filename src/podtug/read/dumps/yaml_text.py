@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from podtug.read.decoding import as_text
 from podtug.read.dumps.cursor import LARGEST_OBJECT, TOO_LARGE, Broken, Cursor, Cut
 from podtug.read.dumps.pieces import Piece, as_item, as_list_end
 from podtug.read.objects import Raw
@@ -58,7 +59,7 @@ def _block(cursor: Cursor, boundary: bytes, shape: type, in_object: bool) -> Any
         if (size := size * 4) > LARGEST_OBJECT:
             raise Broken(TOO_LARGE)
     text = window[: end.end()] if end else window
-    document = next(load_documents(text.decode(errors="replace")), None)
+    document = next(load_documents(as_text(text)), None)
     if document is None or not isinstance(document.value, shape) or not document.value:
         if end and document and document.fault:
             where = f" after line {cursor.line}" if cursor.line else ""
