@@ -89,9 +89,10 @@ def test_a_log_in_a_windows_code_page_has_its_environment_blanked(tmp_path):
     assert [each.text for each in snapshot.messages] == ["[$GREETING] refusé"]
 
 
-def test_a_snapshot_below_a_prompt(tmp_path):
+@pytest.mark.parametrize("around", [b"$ cat saved.json\n%b", b"$ cat saved.json\n%b$ ", b"```json\n%b```\n"])
+def test_a_snapshot_between_prompts(tmp_path, around):
     saved = encode_snapshot([read_text(tmp_path, as_json(PODS))], str)
-    assert [name for _, name in blocking(read_text(tmp_path, b"$ cat saved.json\n" + saved))] == ["api"]
+    assert [name for _, name in blocking(read_text(tmp_path, around % saved))] == ["api"]
 
 
 def test_a_snapshot_of_too_many_values_is_refused_undecoded(tmp_path, monkeypatch):

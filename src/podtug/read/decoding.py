@@ -2,6 +2,7 @@
 
 import codecs
 import sys
+from collections.abc import Iterable, Iterator
 from json import detect_encoding
 from pathlib import Path
 
@@ -55,9 +56,14 @@ def decode(data: bytes, name: str) -> str:
     return text
 
 
-def as_text(data: bytes | bytearray) -> str:
+def as_text(data: bytes) -> str:
     """UTF-8, or what a Windows editor has made of it."""
     return data.decode(errors=_AS_WINDOWS)
+
+
+def as_utf8(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same for a stream, which stays bytes."""
+    return map(str.encode, codecs.iterdecode(blocks, "utf-8", _AS_WINDOWS))
 
 
 def packing_of(head: bytes) -> str | None:

@@ -16,10 +16,11 @@ from podtug.model.meta import Metadata
 from podtug.model.pod import Container, PodSpec
 from podtug.model.report import Unseen
 from podtug.model.snapshot import Focus, Key, Snapshot
-from podtug.read.decoding import as_text
+from podtug.read.decoding import as_utf8
 from podtug.read.dumps.allowance import MOST_OBJECTS
 from podtug.read.dumps.cursor import BLOCK, Cursor
 from podtug.read.objects import struct_for
+from podtug.read.surroundings import without_surroundings
 from podtug.semantics.schedulers import looks_like_scheduler
 
 SCHEMA = 1
@@ -102,12 +103,15 @@ def read_snapshot(text: Cursor) -> list[Snapshot]:
     if text.is_file_longer(LARGEST_SNAPSHOT):
         raise InputError(f"{text.name} is a snapshot of {_TOO_LARGE}.")
     data, values, mappings = bytearray(), 0, 0
-    while block := text.read(BLOCK):
+    for block in as_utf8(iter(lambda: text.read(BLOCK), b"")):
         data += block
         values += _values_in(block)
         mappings += block.count(b"{")
         if excess := _excess(len(data), values, mappings):
             raise InputError(f"{text.name} is a snapshot of {excess}.")
+    end = data.rfind(b"}") + 1
+    if len(data) - end < BLOCK and not without_surroundings(data[end:].decode() + "\n").strip():  # the next prompt
+        del data[end:]
     return decode_snapshot(data, text.name)
 
 
@@ -137,8 +141,6 @@ def decode_snapshot(data: bytes | bytearray, name: str) -> list[Snapshot]:
         if max(map(len, types)) > MOST_OBJECTS:
             raise InputError(f"{name} is a snapshot of more than {MOST_OBJECTS:,} objects in one cluster.")
         return list(map(_unpack, msgspec.json.decode(data, type=_File).clusters, types))
-    except UnicodeDecodeError:  # saved again in a Windows code page
-        return decode_snapshot(as_text(data).encode(), name)
     except (msgspec.DecodeError, LookupError, TypeError, AttributeError, RecursionError, UnicodeError):
         raise InputError(f"{name} is a podtug snapshot, but it is cut off or damaged.") from None
 
