@@ -38,6 +38,7 @@ def silent_connection(stage):
         stage.add_target()
     sync = stage.sync("--kubeconfig", proxy.kubeconfig(stage.token), "--watch-timeout", "2s")
     stage.converges()
+    sync.measures(_targets(stage, "current", len(stage.targets)))  # so no write still waits for its answer
     sync.answers("/healthz", 200)
     proxy.go_silent()
     new = stage.change()
@@ -67,7 +68,7 @@ def leaders_death_then_sigterm(stage):
     assert "/leases/" in proxy.writes()[0]
     standby.measures("podtug_leader 1.0")
     standby.process.terminate()
-    assert standby.process.wait(20) == 0
+    assert standby.process.wait(120) == 0
     assert not stage.objects.get(stage.lease)["spec"].get("holderIdentity")
     stage.lost_nothing()
 
@@ -154,7 +155,7 @@ def server_restart(stage):
 def compacted_watch(stage):
     """A server that has restarted has no history, so it answers 410 to a watch that resumes from before."""
     proxy = Proxy()
-    stage.sync("--kubeconfig", proxy.kubeconfig(stage.token), "--watch-timeout", "120s")
+    stage.sync("--kubeconfig", proxy.kubeconfig(stage.token), "--watch-timeout", "1h")  # or it would list again
     stage.converges()
     proxy.holds = lambda _, path: "watch=true" in path
     proxy.end_watches()

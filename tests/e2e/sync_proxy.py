@@ -80,6 +80,7 @@ class _Relay(BaseHTTPRequestHandler):
 
     def do_GET(self):
         proxy, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        began = time.monotonic()  # before the hold, so that no watch slips between that and `end_watches`
         self._hang_if_dead()
         while proxy.holds(self.command, self.path):
             time.sleep(0.05)
@@ -92,12 +93,11 @@ class _Relay(BaseHTTPRequestHandler):
                 self.send_header(name, answer.getheader(name))
             self.send_header("Transfer-Encoding", "chunked")
             self.end_headers()
-            self._stream(answer)
+            self._stream(answer, began)
 
     do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
-    def _stream(self, answer):
-        began = time.monotonic()
+    def _stream(self, answer, began):
         with suppress(OSError, http.client.IncompleteRead):
             while (chunk := answer.read1()) and began > self.server.watches_ended_at:
                 self.server.expired_watches += b'"code":410' in chunk

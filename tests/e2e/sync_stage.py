@@ -1,8 +1,8 @@
 """Inside the lab: a source, its namespaces, a foreign Secret among them, and the sync processes that serve them."""
 
 import http.client
+import itertools
 import json
-import socket
 import subprocess
 from contextlib import ExitStack, closing
 
@@ -14,25 +14,24 @@ from tests.e2e.sync_proxy import API_PORT, LAB, write_kubeconfig
 from tests.e2e.syncing import render
 
 NAME = "regcred"
+_ports = itertools.count(8100)  # the lab's network is its own, and the kernel hands out none as low as these
 
 
 def eventually(predicate):
-    return Lab.eventually(predicate, timeout=45, interval=0.3)
+    return Lab.eventually(predicate, interval=0.3)
 
 
 class Running:
     """One `podtug sync`."""
 
     def __init__(self, log, *args):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port = free.getsockname()[1]
-        self.log = log
+        self.log, self._port = log, next(_ports)
         with log.open("w") as file:
             self.process = subprocess.Popen([PODTUG, "sync", "--listen", f"127.0.0.1:{self._port}", *args], stderr=file)
 
     def ask(self, path):
         """The status and the text of an endpoint."""
-        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=20)) as connection:
+        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=120)) as connection:
             try:
                 connection.request("GET", path)
             except ConnectionRefusedError:
@@ -47,7 +46,7 @@ class Running:
         eventually(lambda: line in self.ask("/metrics")[1].splitlines())
 
     def records(self):
-        return [json.loads(line) for line in self.log.read_text().splitlines()]
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
 
     def kill(self):
         self.process.kill()

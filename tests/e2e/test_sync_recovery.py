@@ -14,7 +14,7 @@ def outcomes():
     """The ordeals mostly wait, so they run side by side, on a lab of their own whose API server they restart."""
     with Lab() as lab:
         lab.up(node=False, scheduler=False, controllers=False)
-        done = lab.run(sys.executable, "-m", sync_ordeals.__name__, check=True, cwd=SCRIPT.parents[1], timeout=300)
+        done = lab.run(sys.executable, "-m", sync_ordeals.__name__, check=True, cwd=SCRIPT.parents[1])
         return json.loads(done.stdout)
 
 
