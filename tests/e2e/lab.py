@@ -8,6 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import yaml
+
 SCRIPT = Path(__file__).parents[2] / "lab" / "lab"
 TOOLS = Path(os.environ.get("LAB_TOOLS") or Path.home() / ".cache" / "podtug-lab")
 PODTUG = Path(sys.executable).with_name("podtug")
@@ -43,6 +45,8 @@ class Lab:
         env = self._environment({f"LAB_{name}": str(int(on)) for name, on in switches.items()})
         env["LAB_API_FLAGS"] = api_flags
         _succeeded(subprocess.run([SCRIPT, "up", version], env=env, capture_output=True, text=True))
+        if node and controllers:  # a node that is Ready still has its first taint for a moment
+            self.eventually(lambda: not self.get("node/lab-node")["spec"].get("taints"))
         return self
 
     def down(self):
@@ -81,6 +85,31 @@ class Lab:
     def patch(self, kind, name, change, *args):
         return self.kubectl("patch", kind, name, "--type=merge", "-p", json.dumps(change), *args)
 
+    def make_namespaces(self, *names):
+        """Returns once the controllers have put into each what a pod needs: its account, and the CA that it mounts."""
+
+        def having(kind, name):
+            found = self.get(kind, "-A", f"--field-selector=metadata.name={name}")["items"]
+            return {each["metadata"]["namespace"] for each in found}
+
+        self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in names)
+        self.eventually(lambda: having("serviceaccounts", "default") >= set(names))
+        self.eventually(lambda: having("configmaps", "kube-root-ca.crt") >= set(names))
+
+    def define(self, *definitions):
+        """Applies CRDs, each as YAML text, and returns once discovery lists them, which is after they are established."""
+        names = {yaml.safe_load(each)["metadata"]["name"] for each in definitions}
+        self.apply("".join(f"---\n{each}\n" for each in definitions))
+        self.eventually(lambda: names <= set(self.kubectl("api-resources", "-o", "name", check=False).split()))
+
+    def may(self, account, verb, resource, **attributes):
+        """Whether `namespace:name` has a right. The authorizer learns of a role or binding a moment after it is written."""
+        asked = {"verb": verb, "resource": resource, **attributes}
+        spec = {"user": f"system:serviceaccount:{account}", "resourceAttributes": asked}
+        url = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+        answer = self.kubectl("create", "--raw", url, "-f", "-", input=json.dumps({"spec": spec}))
+        return json.loads(answer)["status"]["allowed"]
+
     def podtug(self, *args, **options):
         return self.run(PODTUG, *args, **options)
 
@@ -117,7 +146,9 @@ class Lab:
 
     def _environment(self, extra=None):
         path = os.pathsep.join([str(PODTUG.parent), os.environ["PATH"]])
-        return {**os.environ, "LAB_DIR": str(self.dir), "PATH": path, **(extra or {})}
+        # kubectl files what a server serves under its address, which is the same in every lab.
+        own = {"LAB_DIR": str(self.dir), "PATH": path, "KUBECACHEDIR": str(self.dir / "kubectl-cache")}
+        return {**os.environ, **own, **(extra or {})}
 
 
 def _succeeded(done):

@@ -70,11 +70,11 @@ def assert_first_cause(report, namespace, fault):
 
 
 SCENES = {
-    "workloads": Scene(FAULTS | HARDER_FAULTS, {}, patience=120),
-    "nodes": Scene(NODE_FAULTS, {"node": False, "controllers": False}, patience=20),
+    "workloads": Scene(FAULTS | HARDER_FAULTS, {}, patience=300),
+    "nodes": Scene(NODE_FAULTS, {"node": False, "controllers": False}, patience=150),
     "old-server": Scene(
         {"skewed": Fault("api-not-served", [*NEWER_SCHEDULER, pod(name="waiting", schedulerName="my-scheduler")])},
         {"version": OLD},
-        patience=60,
+        patience=150,
     ),
 }

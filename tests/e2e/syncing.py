@@ -3,6 +3,7 @@
 import json
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -11,6 +12,7 @@ from tests.e2e.faults import in_namespace
 from tests.e2e.lab import PODTUG, TOOLS
 
 CHART = Path(__file__).parents[2] / "chart"
+CRDS = [path.read_text() for path in sorted((CHART / "crds").iterdir())]
 RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
 
 
@@ -31,6 +33,9 @@ class Component:
         self.by_kind = {each["kind"]: each for each in items}
         self.pod_spec = self.by_kind["Deployment"]["spec"]["template"]["spec"]
         self.kubeconfig = lab.kubeconfig_for(name, self.pod_spec["serviceAccountName"])
+        self.account = f"{name}:{self.pod_spec['serviceAccountName']}"
+        for role in (each for each in items if each["kind"] in ("Role", "ClusterRole")):
+            lab.eventually(partial(self._holds, role))
         self.args = [*self.pod_spec["containers"][0]["args"], "--kubeconfig", self.kubeconfig, "--listen", self.address]
 
     @contextmanager
@@ -48,6 +53,11 @@ class Component:
 
     def endpoint(self, path):
         return self.lab.run("curl", "--silent", f"http://{self.address}{path}").stdout
+
+    def _holds(self, role):
+        first = {field: values[0] for field, values in role["rules"][0].items()}
+        where = {"namespace": role["metadata"].get("namespace"), "name": first.get("resourceNames")}
+        return self.lab.may(self.account, first["verbs"], first["resources"], group=first["apiGroups"], **where)
 
 
 class Release(Component):

@@ -24,6 +24,7 @@ def report(lab, tmp_path_factory):
         subjects=[{"kind": "ServiceAccount", "namespace": CHECKER, "name": CHECKER}],
     )
     lab.apply(in_namespace(CHECKER, [obj("ServiceAccount", CHECKER), binding]))
+    lab.eventually(lambda: lab.may(f"{CHECKER}:{CHECKER}", "*", "*"))
     manifests = tmp_path_factory.mktemp("manifests") / "faults.yaml"
     manifests.write_text(yaml.safe_dump_all(objects(PREDICTABLE)))
     yield lab.report("check", "-f", manifests, "--probe", "--kubeconfig", lab.kubeconfig_for(CHECKER, CHECKER))
@@ -53,7 +54,7 @@ def test_a_running_workload_is_seen_to_be_unchanged_and_claims_are_counted_as_th
     lab.apply(in_namespace("unchanged", items[:1]))
     lab.eventually(lambda: lab.get("quota/budget", "-n", "unchanged")["status"].get("used"))
     lab.apply(in_namespace("unchanged", items))
-    lab.eventually(lambda: lab.get("pods", "-n", "unchanged")["items"])
+    lab.kubectl("rollout", "status", "deployment/app", "-n", "unchanged")
 
     text = yaml.safe_dump_all(in_namespace("unchanged", [*items, claim("b", storageClassName="slow")]))
     findings = lab.report("check", "-f", "-", input=text)["findings"]

@@ -1,11 +1,24 @@
 import json
 import signal
+import sys
 from contextlib import contextmanager
 
 import pytest
 
-from tests.e2e.lab import PODTUG
 from tests.gate.calls import causes, event, missing_secret, series
+
+# Nothing that podtug prints shows how far its watch has got.
+NOTING_CHANGES = """
+import sys
+from podtug import cli
+from podtug.gate.watching import Watcher
+usual = Watcher._keep
+def keep(watcher, event):
+    usual(watcher, event)
+    print("KEPT", event["metadata"]["name"], file=sys.stderr)
+Watcher._keep = keep
+cli.main()
+"""
 
 
 @pytest.fixture
@@ -22,7 +35,7 @@ def offenders(report):
 
 @contextmanager
 def watching(lab, *flags):
-    with lab.popen(PODTUG, "events", "--watch", "2m", "-o", "json", *flags) as process:
+    with lab.popen(sys.executable, "-c", NOTING_CHANGES, "events", "--watch", "5m", "-o", "json", *flags) as process:
         try:
             assert "Watching" in process.stderr.readline()
             yield process
@@ -49,8 +62,9 @@ def test_a_watch_judges_what_changed(lab, namespace):
     with watching(lab, "-n", namespace) as process:
         lab.apply([event("rising", 21, about="rising", **here), event("gone", 40, about="gone", **here)])
         lab.kubectl("delete", "event", "gone", "-n", namespace)
+        assert "KEPT gone\n" in process.stderr
         process.send_signal(signal.SIGINT)
-        out, _ = process.communicate(timeout=30)
+        out, _ = process.communicate(timeout=150)
     assert process.returncode == 1
     assert offenders(json.loads(out)) == {("rising", 21), ("gone", 40)}
     assert lab.report("events", "-n", namespace, "--watch", "1s")["verdict"] == "clear"
@@ -62,6 +76,7 @@ def test_the_right_to_list_is_enough(lab, namespace):
     assert lab.podtug(*call).returncode == 3
     lab.kubectl("create", "role", "gate", "--verb=list", "--resource=events", "-n", namespace)
     lab.kubectl("create", "rolebinding", "gate", "--role=gate", f"--serviceaccount={namespace}:gate", "-n", namespace)
+    lab.eventually(lambda: lab.may(f"{namespace}:gate", "list", "events", namespace=namespace))
     lab.apply(event("a", 21, namespace=namespace))
     assert lab.podtug(*call).returncode == 1
     assert lab.podtug(*call, "--watch", "1s").returncode == 3

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import tarfile
+from functools import partial
 
 import pytest
 import yaml
@@ -17,6 +18,7 @@ from tests.docs.pages import blocks, command_lines, the_block
 from tests.docs.schema import assert_fits
 from tests.e2e.faults import LOGIN, PRIVATE, PRIVATE_APP, app, b64, in_namespace, obj, pod, secret
 from tests.e2e.lab import TOOLS, Lab
+from tests.e2e.syncing import CRDS
 
 HELM = TOOLS / "helm/bin"
 # test_install.py runs those of completion, each in its own shell.
@@ -33,19 +35,22 @@ def desk(tmp_path_factory):
 class Desk:
     def __init__(self, lab, folder):
         self.lab, self.folder = lab, folder
-        lab.kubectl("apply", "-f", ROOT / "chart/crds")
+        lab.define(*CRDS)
+        lab.make_namespaces("platform", "team-a", "shop")
         lab.apply(
             [
                 *in_namespace("platform", [secret()]),
-                *in_namespace("team-a", []),
                 *in_namespace("shop", [app(name="api"), app(PRIVATE_APP, ["regcred"], name="worker")]),
             ]
         )
         lab.kubectl("rollout", "status", "deployment/api", "-n", "shop")
         lab.apply(pod(name="web-0", nodeSelector={"disk": "ssd"}))
         lab.kubectl("label", "pod", "web-0", "tier=web")
+        for namespace, reason in (("default", "FailedScheduling"), ("shop", "Failed")):
+            lab.eventually(partial(lab.kubectl, "get", "events", "-n", namespace, f"--field-selector=reason={reason}"))
+        lab.eventually(lambda: "Pull" in lab.kubectl("get", "pods", "-n", "shop"))
+        lab.eventually(lambda: lab.get("pod/web-0")["status"].get("conditions"))
         self._lay_out_files()
-        lab.eventually(lambda: lab.podtug("explain", "-n", "shop").returncode == 1)
 
     def _lay_out_files(self):
         kubectl = self.lab.kubectl

@@ -16,6 +16,7 @@ from tests.e2e.second_scheduler import second_scheduler
 
 FIX_ALL = ("fix", "-A", "--apply", "--yes", "--from-namespace", "f01", "--to-namespace", "f03")
 REPAIRED = {"f03", "f04", "f05", "f06", "f07", "f08", "f23"}
+CRASHING = ("f27", "f28", "f29")
 KINDS = "deployments,statefulsets,secrets,serviceaccounts,configmaps,roles,rolebindings,clusterrolebindings"
 
 TWO_FAULTS = Fault("pull-secret-not-attached", [secret(), app(PRIVATE_APP, container={"command": ["/bin/bash"]})])
@@ -57,7 +58,7 @@ def lab():
 
 
 def plant(lab, faults):
-    scene = Scene(faults, {}, patience=90)
+    scene = Scene(faults, {}, patience=240)
     scene.plant(lab)
     assert not scene.mistakes(scene.settled_report(lab))
 
@@ -85,6 +86,11 @@ def pods(lab):
         if not (metadata := each["metadata"]).get("deletionTimestamp"):
             found.setdefault(metadata["namespace"], {})[metadata["uid"]] = each["status"]["phase"]
     return found
+
+
+def restarts(lab, namespace):
+    [pod] = lab.get("pods", "-n", namespace)["items"]
+    return sum(each["restartCount"] for each in pod["status"].get("containerStatuses", ()))
 
 
 def warnings(lab, namespace):
@@ -121,6 +127,9 @@ def story(lab):
     seen, journal = SimpleNamespace(), lab.dir / "faults.json"
     lab.apply(objects({"planner": Fault(None, [binding("planner", "default", "cluster-admin")])}))
     plant(lab, FAULTS)
+    # Until its second restart, a container that is caught running is not taken to be in a loop.
+    lab.eventually(lambda: all(restarts(lab, each) >= 2 for each in CRASHING))
+    lab.eventually(lambda: warnings(lab, "f02") and lab.may("planner:default", "*", "*"))
     seen.before, seen.old_pods = contents(lab), pods(lab)
     planner = lab.kubeconfig_for("planner", "default")
     seen.plan = lab.podtug("fix", "-A", *FIX_ALL[4:], "--kubeconfig", planner)
@@ -135,6 +144,7 @@ def story(lab):
     seen.undone = {key: each for key, each in contents(lab).items() if key[0] != "twin"}
     seen.journal = journal.read_text()
     lab.kubectl("delete", "deployments", "--all", "-A", "--wait=false")
+    lab.eventually(lambda: not lab.get("replicasets,pods", "-A")["items"])
     return seen
 
 
@@ -219,6 +229,7 @@ def choices(lab, story):
     seen.after_safe = contents(lab)
     lab.apply(objects({"dead-reference": FAULTS["f02"]}))
     lab.eventually(lambda: "Running" in pods(lab).get("dead-reference", {}).values())
+    lab.eventually(lambda: warnings(lab, "dead-reference"))
     allowed = ("replace-login", "remove-reference", "create-account", "grant-rights")
     seen.chosen = lab.report(*fix, *(f"--allow={each}" for each in allowed))
     seen.after, seen.pods, seen.journal = contents(lab), pods(lab), journal.read_text()

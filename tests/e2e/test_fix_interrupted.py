@@ -13,6 +13,7 @@ from tests.e2e.faults import LOGIN, PRIVATE_APP, app, b64, in_namespace, secret
 
 INTERRUPTER = Path(__file__).with_name("interrupter.py")
 MISHAPS = ("kill-before", "kill-after", "refuse")
+PATIENCE = 420  # seconds, for up to eighty pods on one kubelet
 
 
 def dressed(item, **fields):
@@ -66,6 +67,7 @@ class Bench:
 
     def plant(self, faults):
         self.namespaces += faults
+        self.lab.make_namespaces(*faults)  # or a ReplicaSet could be stuck for want of the default account
         self.lab.apply(each for name, items in faults.items() for each in in_namespace(name, items))
 
         def stuck():
@@ -75,7 +77,7 @@ class Bench:
                 for name, items in faults.items()
             )
 
-        self.lab.eventually(stuck, timeout=180, interval=1)
+        self.lab.eventually(stuck, timeout=PATIENCE, interval=1)
         return self.states()
 
     def items(self, kinds):
@@ -107,7 +109,11 @@ class Bench:
             pods = self.items("pods")
             return all(any(pod["status"]["phase"] == "Running" for pod in pods[name]) for name in namespaces)
 
-        self.lab.eventually(running, timeout=120, interval=1)
+        self.lab.eventually(running, timeout=PATIENCE, interval=1)
+
+    def await_rollouts(self):
+        """Until then the controller writes to a Deployment, and a patch that loses to it is sent again."""
+        self.lab.eventually(lambda: all(is_rolled_out(*found) for found in self.items("deployments").values()))
 
     def clear(self):
         self.lab.kubectl("delete", "namespaces", *self.namespaces, "--wait=false")
@@ -115,6 +121,13 @@ class Bench:
 
 def is_stuck(item):
     return any(word in json.dumps(item.get("status")) for word in ("ErrImagePull", "ImagePullBackOff", "FailedCreate"))
+
+
+def is_rolled_out(deployment):
+    status = deployment["status"]
+    reasons = {each["reason"] for each in status["conditions"]}
+    is_seen = status["observedGeneration"] == deployment["metadata"]["generation"]
+    return is_seen and reasons == {"MinimumReplicasAvailable", "NewReplicaSetAvailable"}
 
 
 def content(item):
@@ -165,6 +178,7 @@ def test_whole_runs_keep_what_they_do_not_repair_and_are_undone(bench):
     fixed = bench.run({name: bench.fix(name) for name in faults})
     assert {name: each["writes"] for name, each in fixed.items()} == {name: each.fix for name, each in faults.items()}
     bench.await_running(faults)
+    bench.await_rollouts()
     states, items = bench.states(), bench.items("secrets,serviceaccounts,deployments")
     assert states["whole-immutable"]["Secret/regcred"] == original["whole-immutable"]["Secret/regcred"]
     for name in ("whole-type", "whole-newline"):

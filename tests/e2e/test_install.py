@@ -6,7 +6,6 @@ import select
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -22,6 +21,12 @@ HOOKS = {
     "fish": ("fish --no-config -i", "podtug completion fish | source"),
     "kubectl": ("zsh -f -i", "autoload compinit && compinit -u -D && source <(kubectl completion zsh)"),
 }
+# At a prompt it offers nothing rather than wait for a busy server.
+COMPLETING_PATIENTLY = """
+from podtug.cli import candidates, completion
+candidates._PATIENCE = 120
+completion.complete_for_kubectl()
+"""
 
 
 def pip(*arguments):
@@ -44,7 +49,9 @@ class Installation:
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
-    shutil.copytree(ROOT, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git", ".venv", ".*cache"))
+    # Other tests are writing to the caches, and a file that goes away in the meantime would fail the copy.
+    left_out = shutil.ignore_patterns(".git", ".venv", ".*cache", "__pycache__", ".hypothesis")
+    shutil.copytree(ROOT, folder, dirs_exist_ok=True, ignore=left_out)
     commit = "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm all"
     subprocess.run(commit, shell=True, cwd=folder, check=True)
     return folder
@@ -104,7 +111,7 @@ def typed_at(installed, shell, lines):
         try:
             for line, awaited in zip(lines, (b"hooked", b"Nothing else blocks"), strict=True):
                 os.write(ours, line.encode())
-                while awaited not in screen and select.select([ours], [], [], 30)[0]:
+                while awaited not in screen and select.select([ours], [], [], 120)[0]:
                     screen += os.read(ours, 65536)
         finally:
             process.kill()
@@ -125,7 +132,7 @@ def typed_at(installed, shell, lines):
 )
 def test_tab_offers_what_the_cluster_has(lab, words, offered):
     lab.apply(in_namespace("completed", [app(name=name, replicas=0) for name in ("api", "web")]))
-    done = lab.run(Path(sys.executable).with_name("kubectl_complete-podtug"), *words, check=True)
+    done = lab.run(sys.executable, "-c", COMPLETING_PATIENTLY, *words, check=True)
     assert (done.stdout.splitlines(), done.stderr) == ([*offered, ":4"], "")
 
 

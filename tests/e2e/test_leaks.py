@@ -92,8 +92,7 @@ def run(lab, tmp_path_factory):
     docker, journal = write(folder / "docker.json", json.dumps({"auths": logins})), folder / "journal"
     mirrors, _ = markers.mirror_files(folder)
 
-    lab.apply([*in_namespace(HERE, []), *in_namespace(COPIES, [])])
-    lab.eventually(lambda: lab.get("serviceaccounts", "-n", HERE)["items"])
+    lab.make_namespaces(HERE, COPIES)
     lab.apply(in_namespace(HERE, [*items, waiting]))  # which sets last-applied-configuration
     lab.eventually(lambda: has_settled(lab), timeout=240)
     held = lab.kubectl("get", "secrets,pods,events", "-n", HERE, "-o", "json")

@@ -2,16 +2,16 @@
 
 import base64
 import json
-from pathlib import Path
 
 import pytest
 
 from tests.clients.configs import kubeconfig, write
 from tests.e2e.faults import in_namespace, obj, pod, secret
 from tests.e2e.lab import PODTUG, Lab
+from tests.e2e.syncing import CRDS
 
 SERVER = "https://127.0.0.1:6443"
-CRDS = Path(__file__).parents[2] / "chart" / "crds"
+AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
 EXPIRE = """
 import json, subprocess, urllib.request
@@ -119,8 +119,7 @@ def test_the_scheduler_stays_healthy_when_a_definition_goes_and_watches_it_when_
         lab.eventually(lambda: words in log.read_text())
 
     log = lab.dir / "schedule.log"
-    lab.kubectl("apply", "-f", CRDS)
-    lab.kubectl("wait", "--for=condition=Established", "-f", CRDS)
+    lab.define(*CRDS)
     with log.open("w") as file, lab.popen(PODTUG, "schedule", "--listen", "127.0.0.1:8099", stderr=file) as scheduler:
         try:
             ask = lambda path: lab.run("curl", "--silent", f"http://127.0.0.1:8099/{path}").stdout  # noqa: E731
@@ -128,7 +127,7 @@ def test_the_scheduler_stays_healthy_when_a_definition_goes_and_watches_it_when_
             lab.kubectl("delete", "crd", "topologies.podtug.io")
             await_log("no longer served")
             assert (ask("healthz"), ask("readyz")) == ("ok\n", "ok\n")
-            lab.kubectl("apply", "-f", CRDS)
+            lab.define(*CRDS)
             await_log("served again")
         finally:
             scheduler.kill()
@@ -145,7 +144,9 @@ def test_the_kinds_of_a_dead_extension_are_unknown_and_the_others_are_judged(lab
             spec=spec | {"groupPriorityMinimum": 1, "versionPriority": 1},
         )
     )
-    lab.eventually(lambda: "dead.example.com" in lab.kubectl("get", "--raw", "/apis"))
+    # The form that podtug asks for has the group later than the plain one: only after a try to reach it.
+    headers = ("-H", f"Accept: {AGGREGATED}", "-H", "Authorization: Bearer lab-admin-token")
+    lab.eventually(lambda: "dead.example.com" in lab.run("curl", "--silent", *headers, f"{SERVER}/apis").stdout)
     objects = [obj("Widget", "maybe", "dead.example.com/v1"), obj("Widget", "never", "none.example.com/v1")]
     report = lab.report("check", "-f", "-", input="\n".join(map(json.dumps, objects)))
     assert [each["subject"]["name"] for each in report["findings"]] == ["never"]

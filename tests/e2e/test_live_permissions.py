@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -39,8 +38,8 @@ MANIFESTS = [
 @pytest.fixture(scope="module")
 def reader(lab, tmp_path_factory):
     """Pods in each kind of trouble that leads to further requests, and a kubeconfig that holds the page's roles."""
+    lab.make_namespaces(HOME)
     lab.apply(in_namespace(HOME, [obj("ServiceAccount", "podtug"), secret("spare")]))
-    lab.eventually(partial(lab.kubectl, "get", "serviceaccount/default", "-n", HOME, check=False))
     lab.apply(in_namespace(HOME, [
         app(PRIVATE_APP, ["gone"], name="puller"),
         app(name="accountless", serviceAccountName="gone"),
@@ -60,7 +59,9 @@ def reader(lab, tmp_path_factory):
     lab.kubectl("create", "clusterrolebinding", "podtug-secret-reader", *everywhere)
 
     states = ("Pull", " Error ", "CreateContainerConfigError")
-    lab.eventually(lambda: all(map(lab.kubectl("get", "pods", "-n", HOME).__contains__, states)), timeout=120)
+    lab.eventually(lambda: all(map(lab.kubectl("get", "pods", "-n", HOME).__contains__, states)))
+    lab.eventually(lambda: lab.get("events", "-n", HOME, "--field-selector=reason=FailedCreate")["items"])
+    lab.eventually(lambda: all(lab.may(f"{HOME}:podtug", "list", each) for each in ("nodes", "secrets")))
     yield lab.kubeconfig_for(HOME, "podtug")
     lab.kubectl("delete", "clusterroles,clusterrolebindings", "podtug-reader", "podtug-secret-reader")
     lab.kubectl("delete", "namespace", HOME, "--wait=false")
@@ -79,7 +80,7 @@ def run(lab, kubeconfig, command, objects=()):
         ("events --watch 1s --threshold 1000", [], 0, ""),
         ("check -f -", MANIFESTS, 1, "pull-secret-missing"),
         ("snapshot --output-file -", [], 0, "spare"),
-        ("plan -f -", [GROUP, app(name="web")], 0, "lab-node"),
+        ("plan -f - --time-limit 1m", [GROUP, app(name="web")], 0, "lab-node"),
         ("fix", [], 1, "Create ServiceAccount gone"),
     ],
     ids=["explain", "wait", "events", "check", "snapshot", "plan", "fix"],

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from functools import partial
 
 import pytest
 
@@ -54,17 +53,18 @@ def reader():
 @pytest.fixture(scope="module", autouse=True)
 def planted(lab):
     crash = {**shell("echo cannot open $SETTING; exit 1"), "env": [{"name": "SETTING", "value": SETTING}]}
-    troubled = [pod(PRIVATE_APP, ["live-login"], name="puller"), pod(container=crash, name="crasher")]
+    # It is not restarted: at each turn of a loop, there is a moment with no log of a run that has ended.
+    crasher = pod(container=crash, name="crasher", restartPolicy="Never")
+    troubled = [pod(PRIVATE_APP, ["live-login"], name="puller"), crasher]
     unrelated = obj("Secret", "unrelated", stringData={"key": "nobody-needs-this"})
     maps = [obj("ConfigMap", f"map-{index}") for index in range(5)]
     vault = in_namespace(VAULT, [secret("live-login"), *maps])
-    lab.apply([*in_namespace(SHOP, [secret("spare"), unrelated, *reader()]), *in_namespace(CALM, []), *vault])
-    for namespace in (SHOP, CALM):
-        lab.eventually(partial(lab.kubectl, "get", "serviceaccount/default", "-n", namespace, check=False))
+    lab.make_namespaces(SHOP, CALM, VAULT)
+    lab.apply([*in_namespace(SHOP, [secret("spare"), unrelated, *reader()]), *vault])
     lab.apply([*in_namespace(SHOP, troubled), *in_namespace(CALM, [pod()])])
-    lab.kubectl("wait", "--for=condition=Ready", "pod/app", "-n", CALM, "--timeout=90s")
+    lab.kubectl("wait", "--for=condition=Ready", "pod/app", "-n", CALM, "--timeout=150s")
     lab.eventually(lambda: "Pull" in lab.kubectl("get", "pod/puller", "-n", SHOP))
-    lab.eventually(lambda: lab.get("pod/crasher", "-n", SHOP)["status"]["containerStatuses"][0]["restartCount"])
+    lab.eventually(lambda: lab.get("pod/crasher", "-n", SHOP)["status"]["phase"] == "Failed")
     yield
     lab.kubectl("delete", "namespace", SHOP, CALM, VAULT, "--wait=false")
 
@@ -76,6 +76,7 @@ def shop(lab):
 
 @pytest.fixture(scope="module")
 def restricted(lab):
+    lab.eventually(lambda: lab.may(f"{SHOP}:reader", "list", "pods", namespace=SHOP))
     return lab.kubeconfig_for(SHOP, "reader")
 
 

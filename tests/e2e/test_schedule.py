@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from tests.e2e.faults import claim, claimed, in_namespace, obj, pod, pod_spec
-from tests.e2e.syncing import CHART, Component
+from tests.e2e.faults import claim, claimed, obj, pod, pod_spec
+from tests.e2e.syncing import CRDS, Component
 
 NAME = "podtug-under-test"
 SWM = "qos-scheduler.siemens.com"
+SWM_API = f"{SWM}/v1alpha1"
 SWM_KINDS = {
     "Application": "applications",
     "ApplicationGroup": "applicationgroups",
@@ -21,7 +22,8 @@ def install(lab, release, port, name=NAME, **values):
 
 
 def create(lab, namespace, *items):
-    lab.apply(in_namespace(namespace, [obj("ServiceAccount", "default"), *items]), "--server-side")
+    lab.make_namespaces(namespace)
+    lab.apply(items, "-n", namespace, "--server-side")
 
 
 def await_phase(lab, namespace, phase, what="pod/app"):
@@ -122,7 +124,7 @@ def test_a_pod_with_a_resource_claim_is_told_that_it_needs_another_scheduler(lab
 
 def test_without_swm_an_applications_pod_is_told_why_it_waits(lab, scheduler):
     waiting = pod(schedulerName=NAME)
-    owner = {"apiVersion": f"{SWM}/v1alpha1", "kind": "Application", "name": "shop", "uid": "1", "controller": True}
+    owner = {"apiVersion": SWM_API, "kind": "Application", "name": "shop", "uid": "1", "controller": True}
     waiting["metadata"]["ownerReferences"] = [owner]
     create(lab, "schedule-no-swm", waiting)
     assert "only with --swm" in await_event(lab, "schedule-no-swm", "FailedScheduling")["message"]
@@ -134,9 +136,10 @@ def test_a_missing_right_fails_readiness_by_name(lab):
     for rule in role["rules"]:
         rule["resources"] = [each for each in rule["resources"] if each not in ("nodes", "pods/binding")]
     lab.apply(role)
+    lab.eventually(lambda: not lab.may(release.account, "list", "nodes"))
     with release.running():
         for right in ('cannot list resource "nodes"', "may not create pods/binding"):
-            lab.eventually(lambda right=right: right in release.endpoint("/readyz"), 20)
+            lab.eventually(lambda right=right: right in release.endpoint("/readyz"))
         assert release.endpoint("/healthz") == "ok\n"
 
 
@@ -149,19 +152,19 @@ def swm_definition(kind, plural):
 
 @pytest.fixture
 def swm(lab):
-    definitions = [json.dumps(swm_definition(*each)) for each in SWM_KINDS.items()]
-    definitions += (path.read_text() for path in (CHART / "crds").iterdir())
-    text = "".join(f"---\n{each}\n" for each in definitions)
-    lab.apply(text)
+    """The network and the group are there from its start, as its watch of Applications may be ahead of the others."""
+    definitions = [*(json.dumps(swm_definition(*each)) for each in SWM_KINDS.items()), *CRDS]
     try:
-        lab.kubectl("wait", "--for=condition=Established", "-f", "-", input=text)
+        lab.define(*definitions)
+        topology = obj("NetworkTopology", "plant", SWM_API, spec={"links": []})
+        create(lab, "schedule-shop", topology, obj("ApplicationGroup", "line", SWM_API, spec={"minMember": 1}))
         release = install(lab, "schedule-swm", 8083, name="podtug-swm", swm=True)
         with release.running():
             await_ready(release)
             yield release
     finally:
         lab.kubectl("delete", "pods,services", "--all", "-n", "schedule-shop", "--wait=false")
-        lab.kubectl("delete", "-f", "-", input=text)
+        lab.kubectl("delete", "-f", "-", input="\n---\n".join(definitions))
 
 
 def workload(basename, port, channel, other, other_port):
@@ -174,12 +177,11 @@ def workload(basename, port, channel, other, other_port):
 
 
 def test_an_swm_application_runs_with_its_services(lab, swm):
-    namespace, api = "schedule-shop", f"{SWM}/v1alpha1"
+    namespace = "schedule-shop"
     workloads = [workload("web", 8000, "backend", "store", 9000), workload("store", 9000, "frontend", "web", 8000)]
-    application = obj("Application", "shop", api, spec={"workloads": workloads})
+    application = obj("Application", "shop", SWM_API, spec={"workloads": workloads})
     application["metadata"]["labels"] = {"application-group": "line"}
-    topology = obj("NetworkTopology", "plant", api, spec={"links": []})
-    create(lab, namespace, topology, obj("ApplicationGroup", "line", api, spec={"minMember": 1}), application)
+    lab.apply(application, "-n", namespace)
     await_phase(lab, namespace, "Running", f"applications.{SWM}/shop")
 
     made = {each["metadata"]["name"]: each for each in lab.get("pods,services", "-n", namespace)["items"]}
@@ -198,10 +200,12 @@ def test_an_swm_application_runs_with_its_services(lab, swm):
 
     # One name is another's, one pod is refused by the server, and one template is no pod's.
     nameless = {"basename": "bad", "template": {"spec": {"containers": [{"name": "main"}]}}}
-    others = [obj("Application", name, api, spec={"workloads": [nameless]}) for name in ("taken", "refused")]
+    others = [obj("Application", name, SWM_API, spec={"workloads": [nameless]}) for name in ("taken", "refused")]
     garbled = {"basename": "bad", "template": {"metadata": {"labels": ["a"]}}}
-    others.append(obj("Application", "garbled", api, spec={"workloads": [garbled]}))
-    create(lab, namespace, pod(name="taken-bad"), *others)
+    others.append(obj("Application", "garbled", SWM_API, spec={"workloads": [garbled]}))
+    lab.apply(pod(name="taken-bad", schedulerName="podtug-swm"), "-n", namespace)
+    await_event(lab, namespace, "Scheduled", "taken-bad")  # so it knows that the name is taken
+    lab.apply(others, "-n", namespace)
     whys = {"taken": "is not this Application's", "refused": "image: Required value", "garbled": "metadata.labels"}
     for name, why in whys.items():
         await_phase(lab, namespace, "Failing", f"applications.{SWM}/{name}")

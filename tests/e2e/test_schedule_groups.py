@@ -11,7 +11,7 @@ import pytest
 from tests.e2e import killed_binding
 from tests.e2e.faults import app, claim, claimed, in_namespace, obj, pod, requests
 from tests.e2e.lab import PODTUG, Lab
-from tests.e2e.syncing import CHART, Component
+from tests.e2e.syncing import CRDS, Component
 
 API = "podtug.io/v1alpha1"
 MOST_OF_A_NODE = requests(cpu="600m")
@@ -99,7 +99,7 @@ class Site:
         self.until(lambda: self.places() == places)
 
     def until(self, predicate):
-        return self.lab.eventually(lambda: self._beat() or predicate(), timeout=40, interval=0.3)
+        return self.lab.eventually(lambda: self._beat() or predicate(), interval=0.3)
 
     @contextmanager
     def scheduling(self):
@@ -113,6 +113,8 @@ class Site:
 
     def clear(self):
         self.lab.kubectl("delete", "deployments,placementgroups,pods,nodes", "--all", "-n", self.name, "--wait=false")
+        # A ReplicaSet that outlives its Deployment makes pods again, which would take the next site's nodes.
+        self.lab.eventually(lambda: not self.get("replicasets,pods"))
 
     def _node(self, letter):
         room = {"cpu": "1", "memory": "4Gi", "pods": "110"}
@@ -149,8 +151,7 @@ def _ready(status):
 def release():
     with Lab() as lab:
         lab.up(node=False, scheduler=False)
-        lab.kubectl("apply", "-f", CHART / "crds")
-        lab.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        lab.define(*CRDS)
         yield Component(lab, "podtug", "scheduler", {"enabled": True})
 
 
@@ -176,13 +177,14 @@ def test_a_group_is_placed_whole_and_plan_agrees(running):
     running.until(lambda: len(running.get("events", "--field-selector=reason=Scheduled")) == 3)
 
     files = "\n---\n".join(map(json.dumps, [running.topology(ab="30ms"), *running.group()]))
-    plan = running.lab.report("plan", "-f", "-", "-n", running.name, input=files)
+    plan = running.lab.report("plan", "-f", "-", "-n", running.name, "--time-limit", "1m", input=files)
     moves = [(each["moved_from"], each["node"]) for each in plan["placements"] if each["moved_from"]]
     assert moves == [(running.node("b"), running.node("c"))]
 
 
 def test_an_impossible_group_binds_nothing_and_explain_says_why(site):
     site.apply(*site.group(max_delay="500us"))
+    site.until(lambda: len(site.uids()) == 3)  # or the first reason given could be that one is missing
     with site.scheduling():
         site.until(lambda: len(site.get("events", "--field-selector=reason=FailedScheduling")) >= 3)
         site.until(lambda: site.status().get("phase") == "Unplaceable")
@@ -204,12 +206,13 @@ def test_a_slow_link_moves_one_pod_gently_and_once(running):
 
     running.run_bound_pods()
     running.until(lambda: "disruption budget" in running.status()["message"])
-    time.sleep(1)  # for the eviction to be tried
+    running.until(lambda: "cannot evict" in running.log.read_text())
     assert old in running.uids()
     running.lab.kubectl("delete", "pdb", "analyser", "-n", running.name)
     running.reaches(NEXT_BEST)
     after = running.uids()
     assert before - after == {old}
+    running.until(lambda: running.status()["phase"] == "Placed")
 
     running.apply(running.topology())
     time.sleep(LONGER_THAN_SETTLING)
@@ -219,7 +222,7 @@ def test_a_slow_link_moves_one_pod_gently_and_once(running):
 def test_a_failed_node_is_planned_around(running):
     before, lost = running.uids(), running.pods("analyser")[0]["metadata"]["uid"]
     running.set_status("node", running.node("b"), conditions=_ready("False"))
-    running.until(lambda: "c" in running.places()["analyser"])
+    running.until(lambda: "c" in running.places().get("analyser", ()))
     running.run_bound_pods()
     running.reaches(NEXT_BEST)
     assert before - running.uids() == {lost}
@@ -282,11 +285,11 @@ def test_a_lost_race_for_a_node_is_made_good(running):
 
 def test_plain_pods_are_bound_by_priority(site):
     spec = {"container": MOST_OF_A_NODE, "schedulerName": "podtug", "nodeSelector": {"letter": "a"}}
-    site.apply(
-        obj("PriorityClass", "urgent", "scheduling.k8s.io/v1", value=1000),
-        pod(name="early", **spec),
-        pod(name="urgent", priorityClassName="urgent", **spec),
-    )
+    urgent = pod(name="urgent", priorityClassName="urgent", **spec)
+    site.apply(obj("PriorityClass", "urgent", "scheduling.k8s.io/v1", value=1000), pod(name="early", **spec))
+    # Admission knows the classes only from a cache.
+    site.until(lambda: site.lab.apply(urgent, "-n", site.name, "--dry-run=server", check=False))
+    site.apply(urgent)
     with site.scheduling():
         site.reaches({"early": [""], "urgent": ["a"]})
         refusal = site.until(lambda: site.get("events", "--field-selector=reason=FailedScheduling"))[0]

@@ -89,7 +89,9 @@ def before(lab):
     lab.apply((each for name, items in planted.items() for each in in_namespace(name, items)), "--server-side")
     lab.apply([*in_namespace("far", []), *in_namespace("near", [])], *SPOKE)
     lab.eventually(lambda: warnings(lab, ADDON) and warnings(lab, "twin") and warnings(lab, "unneeded"))
-    lab.kubectl("wait", "--for=condition=Ready", "pod/app", "-n", ADDON)
+    await_condition(lab, ADDON, "pod/app", "Ready")
+    await_condition(lab, "twin", "pod/app", "Ready")
+    await_condition(lab, "unneeded", "deployment/app", "Available")
     lab.eventually(lambda: lab.kubectl("get", "pods", "-n", "stuck-a").count("Pull") == 2)
     lab.podtug("fix", "-n", "unneeded", "--apply", "--yes", "--timeout", "1s", "--journal", lab.dir / "journal")
     assert "podtug.io/placeholder" in find(lab, "unneeded", "unneeded")["metadata"]["labels"]
@@ -100,7 +102,7 @@ def before(lab):
 def release(lab, before):
     release = Release(lab, "podtug", RULES)
     with release.running() as process:
-        lab.eventually(lambda: release.endpoint("/readyz") == "ok\n", timeout=20)
+        lab.eventually(lambda: release.endpoint("/readyz") == "ok\n")
         yield release
     assert process.returncode == 0
     assert_discreet(release.log.read_text())
@@ -118,7 +120,11 @@ def find(lab, namespace, name, *args, kind="secret"):
 
 
 def converges(lab, namespace, name, data, *args):
-    lab.eventually(lambda: find(lab, namespace, name, *args).get("data") == data, timeout=20, interval=0.1)
+    lab.eventually(lambda: find(lab, namespace, name, *args).get("data") == data, interval=0.1)
+
+
+def await_condition(lab, namespace, what, condition):
+    lab.kubectl("wait", f"--for=condition={condition}", what, "-n", namespace, "--timeout=150s")
 
 
 def attached(lab, namespace, name):
@@ -138,7 +144,7 @@ def warnings(lab, namespace):
 
 
 def told(lab, reason, words):
-    return lab.eventually(lambda: [it for it in events(lab, "platform", reason) if words in it["message"]], 20)
+    return lab.eventually(lambda: [it for it in events(lab, "platform", reason) if words in it["message"]])
 
 
 def resync_both(lab):
@@ -146,7 +152,7 @@ def resync_both(lab):
     count = warnings(lab, "twin")
     for namespace in (ADDON, "twin"):
         lab.kubectl("annotate", "pod/app", "-n", namespace, "--overwrite", f"nudge={next(_nudges)}")
-    lab.eventually(lambda: warnings(lab, "twin") > count, timeout=20)
+    lab.eventually(lambda: warnings(lab, "twin") > count)
 
 
 def once(lab, *args):
@@ -168,7 +174,7 @@ def test_the_charts_account_reads_no_other_secret(lab, release):
 def test_the_warning_stops_in_scope_only_and_a_private_image_starts(lab, release):
     converges(lab, ADDON, OCM_SECRET, GOOD)
     lab.apply(pod(PRIVATE_APP, [OCM_SECRET], name="private"), "-n", ADDON)
-    lab.kubectl("wait", "--for=condition=Ready", "pod/private", "-n", ADDON)
+    await_condition(lab, ADDON, "pod/private", "Ready")
     count = warnings(lab, ADDON)
     resync_both(lab)
     resync_both(lab)
@@ -210,7 +216,7 @@ def test_the_placeholder_of_fix_is_replaced(lab, release):
 
 def test_attaching_and_leaving_the_scope_keep_an_accounts_other_entries(lab, release):
     lab.apply(in_namespace("scoped-a", [account("builder", "theirs")], {"pull": "yes"}))
-    lab.eventually(lambda: attached(lab, "scoped-a", "builder") == ["theirs", "scoped"], 20)
+    lab.eventually(lambda: attached(lab, "scoped-a", "builder") == ["theirs", "scoped"])
     lab.kubectl("label", "namespace", "scoped-a", "pull-")
     converges(lab, "scoped-a", "scoped", None)
     assert attached(lab, "scoped-a", "builder") == ["theirs"]
@@ -249,7 +255,7 @@ def test_on_demand_follows_demand_within_the_scope(lab, release):
     converges(lab, "demand-b", "demand", GOOD)
     assert not find(lab, "demand-a", "demand")
     lab.apply(pod(secrets=["demand"], schedulerName="none"), "-n", "demand-a")
-    lab.eventually(lambda: attached(lab, "demand-a", "builder") == ["demand"], 20)
+    lab.eventually(lambda: attached(lab, "demand-a", "builder") == ["demand"])
     converges(lab, "demand-a", "demand", GOOD)
     lab.kubectl("delete", "pod/app", "-n", "demand-a")
     converges(lab, "demand-a", "demand", None)  # what sync attached itself is no demand
@@ -257,7 +263,7 @@ def test_on_demand_follows_demand_within_the_scope(lab, release):
 
 
 def test_only_a_controllers_stuck_pod_is_recreated(lab, before, release):
-    lab.kubectl("wait", "--for=condition=Available", "deployment/app", "-n", "stuck-a")
+    await_condition(lab, "stuck-a", "deployment/app", "Available")
     assert [before[uid]["metadata"]["name"] for uid in before.keys() & pods(lab, "stuck-a").keys()] == ["bare"]
 
 
@@ -266,6 +272,7 @@ def test_it_backs_off_from_a_controller_that_keeps_reverting(lab, release):
         converges(lab, ADDON, OCM_SECRET, GOOD)
         lab.kubectl("delete", "secret", OCM_SECRET, "-n", ADDON, "--wait=false")
     converges(lab, ADDON, OCM_SECRET, GOOD)
+    assert not events(lab, "platform", "CopyReverted")
     lab.kubectl("delete", "secret", OCM_SECRET, "-n", ADDON, "--wait=false")
     told(lab, "CopyReverted", "copies it from namespace open-cluster-management-agent,")
     assert not find(lab, ADDON, OCM_SECRET)
