@@ -11,7 +11,7 @@ from podtug.read.dumps.cursor import Cursor
 from podtug.read.dumps.glance import Glance
 from podtug.read.dumps.pieces import Batch
 
-CHUNK = 64 << 10
+CHUNK = 128 << 10
 _glance_at = msgspec.json.Decoder(list[Glance]).decode
 
 

@@ -5,10 +5,10 @@ It also has all that rules read of a calm pod: its owner, its labels, and what i
 
 from collections.abc import Sequence
 from datetime import datetime
-from operator import attrgetter
 from typing import Annotated, Literal
 
 from msgspec import Meta, Raw
+from msgspec.structs import replace
 
 from podtug.model.meta import Value
 
@@ -99,11 +99,9 @@ class Glance(Value, frozen=True):
     event_time: _Moment = None
 
 
-# Equal for pods that differ only in their name and node.
-likeness = attrgetter(
-    *(f"metadata.{name}" for name in _Metadata.__struct_fields__ if name not in ("name", "uid")),
-    *(f"spec.{name}" for name in Spec.__struct_fields__ if name != "node_name"),
-)
+def likeness(pod: Glance) -> object:
+    """Equal for pods that differ only in their name and node."""
+    return replace(pod.metadata, name="", uid=""), replace(pod.spec, node_name="")
 
 
 def is_calm(pod: Glance) -> bool:
