@@ -66,6 +66,11 @@ def word_refusal(case: Case, fact: Refused) -> Draft:
     return _WORDING[fact.by](case, fact)
 
 
+def retry(case: Case, kind: str, name: str) -> str | None:
+    """The command that makes a controller which has backed off try at once."""
+    return case.kubectl(f"annotate {{}}/{{}} --overwrite {_RETRY}", kind.lower(), name)
+
+
 def _recency(fact: Refused) -> tuple[bool, float]:
     return fact.message.recency
 
@@ -79,7 +84,7 @@ def _account(case: Case, fact: Refused) -> Draft:
             f"ServiceAccount {fact.name} was missing and exists now. The controller has backed off, for up to 17 "
             "minutes, and has not tried again",
             do="Wait, or touch the object to make its controller try at once",
-            run=[case.kubectl(f"annotate {{}}/{{}} --overwrite {_RETRY}", case.about.kind.lower(), case.about.name)],
+            run=[retry(case, case.about.kind, case.about.name)],
         )
         draft.is_mended = True
         return draft

@@ -1,12 +1,13 @@
 """No node fits. The cause is what stopped the nodes that came closest, not the largest count."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from podtug.diagnose.case import Case, shown
+from podtug.diagnose.autoscaling import ScaleUp, scale_up
+from podtug.diagnose.case import Case, quoted, shown
 from podtug.diagnose.cause import Cause, Draft
 from podtug.diagnose.causes import nodes, volumes
 from podtug.diagnose.placement import Placement, try_nodes
-from podtug.diagnose.words import counted, listing, sentences
+from podtug.diagnose.words import counted, duration, listing, sentences
 from podtug.messages.facts import NodeReason, Stage, Unschedulable
 from podtug.semantics.quantities import format_amount
 from podtug.semantics.requests import pod_requests
@@ -93,7 +94,23 @@ def no_node_fits(case: Case) -> Iterator[Draft]:
         draft = _from_message(case, said, closest)
     else:
         return
-    yield volumes.unbound(case, draft) if draft.cause is volumes.UNBOUND else draft
+    draft = volumes.unbound(case, draft) if draft.cause is volumes.UNBOUND else draft
+    if coming := scale_up(case):
+        _await_node(draft, coming)
+    yield draft
+
+
+def _await_node(draft: Draft, coming: ScaleUp) -> None:
+    ago = f" {duration(coming.age)} ago" if coming.age else ""
+    asked = f"The autoscaler asked for a node for this pod{ago}" + (f" ({coming.target})" if coming.target else "")
+    if coming.is_overdue:
+        asked += ", which should have come by now"
+        first = "See in the autoscaler's log why no node that suits the pod has joined. Otherwise"
+    else:
+        first = "Wait for that node, which takes a few minutes. If it does not come, or does not help"
+    draft.summary = sentences(draft.summary, asked)
+    draft.remedy = f"{first}, {draft.remedy[:1].lower()}{draft.remedy[1:]}"
+    draft.evidence.append(quoted(coming.message))
 
 
 def _worth(fact: Unschedulable) -> tuple[bool, bool, tuple[bool, float]]:
@@ -115,22 +132,35 @@ def _from_message(case: Case, said: Unschedulable, closest: list[NodeReason]) ->
             seen=[said],
         )
     cause = _CAUSES[closest[0].cause]
-    texts = listing(f"{each.text} ({counted(each.nodes, 'node')})" if each.nodes else each.text for each in closest)
-    others = [each for each in said.reasons if each not in closest and each.closeness]
+    texts = _with_counts(closest)
+    others = [each for each in said.reasons if each not in closest]
     draft = cause(
         sentences(
             f"{_OPENINGS[cause.id]}: {texts}",
             _requests(case) if cause is RESOURCES else "",
-            f"The other nodes fail earlier, on: {listing(each.text for each in others)}" if others else "",
+            f"The other nodes fail earlier, on: {_with_counts(others, most=8)}" if others else "",
         ),
         do=next((hint for key, hint in _HINTS.items() if key in texts), cause.cure),
         seen=[said],
         # Among mixed reasons, the nodes that came closest need not be the ones that the pod was meant for.
-        confidence="likely" if others or said.nodes is None else "confirmed",
+        confidence="likely" if any(each.closeness for each in others) or said.nodes is None else "confirmed",
     )
     if cause is volumes.UNBOUND or not case.pasted:
         return draft
     return draft.lacking("the nodes", "they are not in the input", case.kubectl_anywhere("describe nodes"))
+
+
+def _with_counts(reasons: list[NodeReason], most: int = 4) -> str:
+    told = (f"{each.text} ({counted(each.nodes, 'node')})" if each.nodes else each.text for each in reasons)
+    return listing(told, most)
+
+
+def _all_of(clauses: Iterable[str]) -> str:
+    """Semicolons keep apart clauses that have commas of their own, such as "do this, or that"."""
+    distinct = list(dict.fromkeys(clauses))
+    if not any(", " in each for each in distinct):
+        return listing(distinct, most=3)
+    return "; and ".join(distinct if len(distinct) <= 3 else [*distinct[:2], f"{len(distinct) - 2} more"])
 
 
 def _requests(case: Case) -> str:
@@ -142,8 +172,8 @@ def _requests(case: Case) -> str:
 def from_nodes(case: Case, placement: Placement) -> Draft:
     first, node = placement.rejections[0], placement.node
     cause = _CAUSES[first.cause]
-    reasons = listing((each.reason for each in placement.rejections), most=3)
-    changes = listing((each.change for each in placement.rejections), most=3)
+    reasons = _all_of(each.reason for each in placement.rejections)
+    changes = _all_of(each.change for each in placement.rejections)
     which = "The closest node" if placement.tried > 1 else "The node"
     draft = cause(
         sentences(_OPENINGS[cause.id], f"{which}, {node.name}, {reasons}")

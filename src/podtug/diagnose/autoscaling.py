@@ -1,0 +1,40 @@
+"""What an autoscaler has said about adding a node for a pod."""
+
+import re
+from typing import NamedTuple
+
+from podtug.diagnose.case import Case
+from podtug.diagnose.words import listing
+from podtug.model.message import Message
+
+_PROVISIONING_TIME = 15 * 60  # after which the cluster autoscaler, and Karpenter too, give a node up
+_PROMISE = re.compile(r"pod triggered scale-up|Pod should schedule on", re.IGNORECASE)
+_RETRACTION = re.compile(r"(?:didn't|not) trigger scale-up|associated with this pod failed|Failed to schedule pod")
+_GROUP = re.compile(r"\{([^\s{}]{1,400}) (\d{1,6})->(\d{1,6})")
+_CLAIM = re.compile(r"\b(?:nodeclaim|machine|node)/[\w.-]{1,253}")
+
+
+class ScaleUp(NamedTuple):
+    message: Message
+    age: float | None
+
+    @property
+    def is_overdue(self) -> bool:
+        return (self.age or 0) > _PROVISIONING_TIME
+
+    @property
+    def target(self) -> str:
+        text = self.message.text
+        groups = (f"{name.rpartition('/')[2]} from {old} to {new} nodes" for name, old, new in _GROUP.findall(text))
+        return listing([*groups, *_CLAIM.findall(text)])
+
+
+def scale_up(case: Case) -> ScaleUp | None:
+    """The autoscaler's last word, if that promises a node."""
+    said = (*(fact.message for fact in case.facts), *case.unread)
+    words = (each for each in said if _PROMISE.search(each.text) or _RETRACTION.search(each.text))
+    last = max(words, key=lambda each: (each.recency, each.line), default=None)
+    if last is None or not _PROMISE.search(last.text):
+        return None
+    when, now = last.last_seen, case.snapshot.taken_at
+    return ScaleUp(last, None if when is None else -when if when <= 0 else now - when if now else None)

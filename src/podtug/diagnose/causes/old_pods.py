@@ -1,0 +1,82 @@
+"""A rollout starts a new pod before it stops an old one, and so may wait for room that it holds itself."""
+
+from podtug.diagnose.autoscaling import scale_up
+from podtug.diagnose.case import Case
+from podtug.diagnose.cause import Draft
+from podtug.diagnose.causes.admission import QUOTA, retry
+from podtug.diagnose.causes.scheduling import AFFINITY, HOST_PORT, RESOURCES
+from podtug.diagnose.commands import compact
+from podtug.diagnose.handover import Handover, Way, of_daemon_set, of_deployment, way_in_quota, way_on_nodes
+from podtug.diagnose.placement import try_nodes
+from podtug.diagnose.words import listing, sentences
+from podtug.messages.facts import Refused, Stage
+
+_ONE_FIRST = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
+_ALL_FIRST = {"type": "Recreate", "rollingUpdate": None}
+
+
+def held_by_old_pods(case: Case) -> list[Draft]:
+    for draft in case.drafts if case.workload else ():
+        if draft.cause is QUOTA:
+            _in_the_quota(case, draft)
+        elif draft.cause.stage == Stage.SCHEDULE and case.pod and not case.pod.spec.node_name:
+            _on_the_nodes(case, draft)
+    return []
+
+
+def _in_the_quota(case: Case, draft: Draft) -> None:
+    refusal, handover = case.latest(Refused), of_deployment(case)
+    if not (refusal and handover and (way := way_in_quota(handover, refusal.detail))):
+        return
+    _reword(case, draft, handover, way, "the quota")
+    gone = case.kubectl("wait --for=delete {} --timeout=10m", f"pod/{handover.old[0].name}")
+    if handover.replica_set and (touch := retry(case, "ReplicaSet", handover.replica_set)):
+        then = "Once an old pod is gone, touch the new ReplicaSet, or it may back off for up to 17 minutes"
+        draft.remedy = sentences(draft.remedy, then)
+        draft.commands += (gone, touch) if gone and len(handover.old) == 1 else (touch,)
+
+
+def _on_the_nodes(case: Case, draft: Draft) -> None:
+    if (coming := scale_up(case)) and not coming.is_overdue:
+        return
+    placement = try_nodes(case, True) if draft.nodes and not case.pasted else None
+    node = placement.node if placement else None
+    if (handover := of_deployment(case) or (of_daemon_set(case, node.name) if node else None)) is None:
+        return
+    if placement:
+        question = ("way on nodes", case.owner, node and node.name)
+        if way := case.scene.once(question, lambda: way_on_nodes(case, handover)):
+            _reword(case, draft, handover, way, "the room")
+    elif draft.cause in (RESOURCES, HOST_PORT, AFFINITY) and handover.may_stop < 1:
+        draft.remedy = sentences(
+            draft.remedy,
+            "The Deployment's old pods stay until a new one is ready. If it is they that hold the room, roll out with "
+            "maxSurge 0 and maxUnavailable 1, which leaves it one pod short meanwhile",
+        )
+
+
+def _reword(case: Case, draft: Draft, handover: Handover, way: Way, room: str) -> None:
+    kind, names = case.owner.kind, listing((each.name for each in handover.old), most=3)
+    holders = f"pod {names} holds" if len(handover.old) == 1 else f"pods {names} hold"
+    stalls = "" if way == "wait" else ", and the rollout does not free it until a new pod is ready"
+    draft.summary = sentences(draft.summary, f"The {kind}'s own old {holders} {room}{stalls}")
+    if way == "wait":
+        draft.remedy, draft.commands = "Wait: the rollout stops them as it goes, and the new pods then fit", ()
+        return
+    if way == "one-first":
+        do, strategy = "Let the rollout stop an old pod first, with maxSurge 0 and maxUnavailable 1", _ONE_FIRST
+        price = "one pod fewer serves during each rollout"
+        if kind == "DaemonSet":
+            price = "each node in turn is without its pod during a rollout"
+        elif case.workload and case.workload.spec.replicas in (None, 1):
+            price = "with one replica, that means downtime until the new pod is ready"
+    else:
+        do, strategy = "Stopping one frees too little, so let the rollout stop them all first", _ALL_FIRST
+        price = "that means downtime until the new pods are ready"
+    patch = compact({"spec": {"updateStrategy" if kind == "DaemonSet" else "strategy": strategy}})
+    spare = "raise the quota" if draft.cause is QUOTA else "" if kind == "DaemonSet" else "add a node that suits the pod"
+    draft.remedy = sentences(f"{do}: {price}", spare and f"To avoid that, {spare} instead")
+    draft.commands = tuple(filter(None, [case.kubectl("patch {} {} -p {}", kind.lower(), case.owner.name, patch)]))
+
+
+RULES = (held_by_old_pods,)

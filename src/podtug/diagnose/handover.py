@@ -1,0 +1,195 @@
+"""Plays a rollout through, to learn whether its new pods wait only for the room that its old ones hold."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple, Protocol
+
+from msgspec.structs import replace
+
+from podtug.diagnose.case import Case
+from podtug.diagnose.placement import cluster_of
+from podtug.model.meta import Object
+from podtug.model.pod import Pod
+from podtug.model.workload import RollingUpdate, Workload
+from podtug.semantics.fit import Cluster
+from podtug.semantics.quantities import amounts
+from podtug.semantics.requests import pod_limits, pod_requests
+
+# What lets the rollout finish: nothing but time, stopping one old pod first, or stopping them all first.
+Way = Literal["wait", "one-first", "all-first"]
+
+_MOST_REPLICAS = 500  # that are played through
+_REVISION = "deployment.kubernetes.io/revision"
+_FIGURES = re.compile(r"requested: (\S+), used: (\S+), limited: (\S+)")
+
+
+class Handover(NamedTuple):
+    old: list[Pod]
+    lacking: int  # new pods that have no place yet
+    may_stop: int  # how many old pods the strategy stops before one more new pod is ready
+    replica_set: str = ""  # the new one
+
+
+class Room(Protocol):
+    def release(self, pod: Pod) -> None: ...
+
+    def take(self) -> bool:
+        """Gives one more new pod its place, if there is one."""
+
+
+def of_deployment(case: Case) -> Handover | None:
+    """None unless the case is of the newest ReplicaSet, and older ones still have pods."""
+    deployment, own = case.workload, (case.pod.controller if case.pod else None) or case.about
+    if not (deployment and deployment.kind == "Deployment" and deployment.template):
+        return None
+    sets = [each for each in _owned(case, "ReplicaSet", deployment) if isinstance(each, Workload)]
+    newest = max(sets, key=lambda each: _newness(each, deployment), default=None)
+    if newest is None or own.name not in (newest.name, deployment.name):
+        return None
+    old = [pod for each in sets if each is not newest for pod in _pods(case, each)]
+    new = [pod for pod in _pods(case, newest) if not pod.metadata.deletion_timestamp]
+    placed = sum(bool(pod.spec.node_name) or case.pod is None for pod in new)  # a quota counts Pending pods too
+    wanted = 1 if deployment.spec.replicas is None else deployment.spec.replicas
+    if not old or not 0 < wanted - placed <= _MOST_REPLICAS:
+        return None
+    old.sort(key=lambda pod: not pod.metadata.deletion_timestamp)
+    may_stop = len(old) + placed - wanted + _most_unavailable(deployment, wanted)
+    return Handover(old, wanted - placed, may_stop, newest.name)
+
+
+def of_daemon_set(case: Case, node_name: str) -> Handover | None:
+    """Only one with a maxSurge starts a pod beside its predecessor."""
+    if not (case.pod and case.workload and case.workload.kind == "DaemonSet"):
+        return None
+    old = [pod for pod in _pods(case, case.workload) if pod.spec.node_name == node_name]
+    return Handover(old, 1, sum(bool(pod.metadata.deletion_timestamp) for pod in old)) if old else None
+
+
+def way_on_nodes(case: Case, handover: Handover) -> Way | None:
+    assert case.pod
+    cluster = case.scene.once("cluster", lambda: cluster_of(case.snapshot))
+    for way, first in _ways(handover):
+        with _borrowed(cluster, case.pod) as room:
+            if _finishes(handover, first, room):
+                return way
+    return None
+
+
+def way_in_quota(handover: Handover, refusal: str) -> Way | None:
+    if not (figures := _FIGURES.search(refusal)):
+        return None
+    asked, used, hard = map(_amounts, figures.groups())
+    if not asked or not asked.keys() == used.keys() == hard.keys():
+        return None
+    return next((way for way, first in _ways(handover) if _finishes(handover, first, _Quota(asked, used, hard))), None)
+
+
+def _ways(handover: Handover) -> list[tuple[Way, int]]:
+    """From the cheapest, each with the number of old pods that it stops first."""
+    spare = len(handover.old) - handover.lacking
+    return [("wait", handover.may_stop), ("one-first", spare + 1), ("all-first", len(handover.old))]
+
+
+def _finishes(handover: Handover, first: int, room: Room) -> bool:
+    """Each new pod that starts lets one more old pod stop."""
+    stopped = 0
+    for started in range(handover.lacking):
+        for pod in handover.old[stopped : max(first + started, 0)]:
+            room.release(pod)
+            stopped += 1
+        if not room.take():
+            return False
+    return True
+
+
+def _newness(replica_set: Workload, deployment: Workload) -> tuple[int, bool, str]:
+    """A saved snapshot has no revisions, and a rollback returns to a ReplicaSet that is not the youngest."""
+    revision = replica_set.metadata.annotations.get(_REVISION, "")
+    own, wanted = replica_set.template, deployment.template
+    is_wanted = bool(own and wanted and own.spec == wanted.spec)
+    return int(revision) if revision.isdecimal() else 0, is_wanted, replica_set.metadata.creation_timestamp or ""
+
+
+def _most_unavailable(deployment: Workload, replicas: int) -> int:
+    strategy = deployment.spec.strategy
+    if strategy and strategy.type == "Recreate":
+        return replicas
+    rolling = (strategy and strategy.rolling_update) or RollingUpdate()
+    share = "25%" if rolling.max_unavailable is None else str(rolling.max_unavailable)
+    digits = share.removesuffix("%")
+    most = int(digits) * (replicas if share.endswith("%") else 100) // 100 if digits.isdecimal() else 0
+    return max(most, rolling.max_surge in (0, "0%"))  # with neither, the controller allows one
+
+
+def _owned(case: Case, kind: str, owner: Workload) -> list[Object]:
+    def by_owner() -> dict[tuple[str | None, str, str], list[Object]]:
+        found = defaultdict(list)
+        for each in case.snapshot.all(Object, kind):
+            if controller := each.controller:
+                found[each.namespace, controller.kind, controller.name].append(each)
+        return found
+
+    return case.scene.once(("by owner", kind), by_owner).get((owner.namespace, owner.kind, owner.name), [])
+
+
+def _pods(case: Case, owner: Workload) -> list[Pod]:
+    return [each for each in _owned(case, "Pod", owner) if isinstance(each, Pod) and not each.finished]
+
+
+class _Nodes:
+    def __init__(self, cluster: Cluster, pod: Pod) -> None:
+        self._cluster, self._pod = cluster, pod
+        self.released: list[Pod] = []
+        self.placed: list[Pod] = []
+
+    def release(self, pod: Pod) -> None:
+        self._cluster.remove(pod)
+        self.released.append(pod)
+
+    def take(self) -> bool:
+        pod = self._pod
+        if self.placed:  # a further replica, whose own claims are yet to be made
+            spec = replace(pod.spec, volumes=[each for each in pod.spec.volumes if each.ephemeral is None])
+            pod = replace(pod, metadata=replace(pod.metadata, name=f"{pod.name} #{len(self.placed)}"), spec=spec)
+        if node_name := next(filter(self._cluster.filter(pod).fits, self._cluster.nodes), None):
+            self._cluster.place(pod, node_name)
+            self.placed.append(pod)
+        return node_name is not None
+
+
+@contextmanager
+def _borrowed(cluster: Cluster, pod: Pod) -> Iterator[Room]:
+    """Other cases share the cluster, so it is put back as it was."""
+    room = _Nodes(cluster, pod)
+    yield room
+    for each in room.placed:
+        cluster.remove(each)
+    for each in room.released:
+        cluster.place(each, each.spec.node_name)
+
+
+class _Quota:
+    """As the refusal tells of it: only the keys that were exceeded."""
+
+    def __init__(self, asked: dict[str, int], used: dict[str, int], hard: dict[str, int]) -> None:
+        self._asked, self._used, self._hard = asked, Counter(used), hard
+
+    def release(self, pod: Pod) -> None:
+        requests, limits = pod_requests(pod.spec) | {"pods": 1}, pod_limits(pod.spec)
+        for key in self._asked:
+            self._used[key] -= (limits if key.startswith("limits.") else requests).get(_resource(key), 0)
+
+    def take(self) -> bool:
+        self._used.update(self._asked)
+        return all(self._used[key] <= hard for key, hard in self._hard.items())
+
+
+def _amounts(listed: str) -> dict[str, int]:
+    pairs = (each.partition("=") for each in listed.rstrip(".\"'").split(","))
+    return {key: amount for key, _, text in pairs for amount in amounts({_resource(key): text}).values()}
+
+
+def _resource(key: str) -> str:
+    return key.removeprefix("requests.").removeprefix("limits.").removeprefix("count/")
