@@ -54,7 +54,7 @@ def of_deployment(case: Case) -> Handover | None:
     wanted = 1 if deployment.spec.replicas is None else deployment.spec.replicas
     if not old or not 0 < wanted - placed <= _MOST_REPLICAS:
         return None
-    old.sort(key=lambda pod: not pod.metadata.deletion_timestamp)
+    old.sort(key=lambda pod: (not pod.metadata.deletion_timestamp, bool(pod.spec.node_name)))  # in the order they go
     may_stop = len(old) + placed - wanted + _most_unavailable(deployment, wanted)
     return Handover(old, wanted - placed, may_stop, newest.name)
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from podtug.errors import PodtugError
 from podtug.model.message import Ref
-from podtug.model.report import Subject
+from podtug.model.report import Remedy, Subject
 
 RUN_MARK = "podtug.io/fix"  # on what a run has made: the journal's id
 CONFIG_TYPE, CONFIG_KEY = "kubernetes.io/dockerconfigjson", ".dockerconfigjson"
@@ -86,6 +86,7 @@ class Repair(Struct, frozen=True, kw_only=True):
     subject: Subject
     steps: tuple[Step, ...]
     proof: str = ""  # what was tried beforehand
+    then: Remedy | None = None  # what a person must do before the steps take effect
     choice: Choice | None = None  # None: it is safe
     why_choice: str = ""
     is_alternative: bool = False  # to the safe repair of the same finding, which it replaces when chosen

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from podtug.diagnose import examine
 from podtug.diagnose.case import Case
+from podtug.diagnose.causes.rollouts import SINCE_IT_WAS_MADE
 from podtug.diagnose.causes.silence import meant_scheduler
 from podtug.diagnose.commands import kubectl
 from podtug.diagnose.roster import Scheduler, roster
@@ -20,6 +21,7 @@ LOGIN_FLAGS = "--from-namespace or --docker-config"
 _IN_A_SECRET = (
     "pull-secret-missing", "pull-secret-malformed", "pull-secret-registry-mismatch", "registry-credentials-rejected",
 )  # fmt: skip
+_LEFT_TO_A_PERSON = ("kubectl delete job ", "kubectl rollout resume ")
 _OF_A_SCHEDULER = ("scheduler-missing", "scheduler-lease-conflict", "rbac-denied")
 
 
@@ -32,7 +34,7 @@ def with_offers(report: Report, snapshots: Sequence[Snapshot]) -> Report:
 
 def needs_a_login(finding: Finding) -> bool:
     """Whether a working login is all that `podtug fix` needs to repair it."""
-    if finding.impact != "blocking" or finding.confidence == "possible" or not finding.remedy.commands:
+    if finding.impact != "blocking" or finding.confidence == "possible" or not _commands(finding):
         return False
     if finding.cause == "pull-secret-not-attached":
         return _has_a_template(finding)
@@ -62,10 +64,11 @@ def _offered(finding: Finding, case: Case | None) -> Finding:
 
 
 def _has_a_repair(finding: Finding, case: Case | None) -> bool:
-    if finding.subject.kind not in ("Pod", *WORKLOAD_KINDS):
+    is_seen_to = SINCE_IT_WAS_MADE in finding.summary
+    if finding.subject.kind not in ("Pod", *WORKLOAD_KINDS) or is_seen_to:
         return False
     if finding.cause == "serviceaccount-missing":
-        return bool(finding.remedy.commands)  # there is none for the default account
+        return bool(_commands(finding))  # there is none for the default account
     if finding.cause == "image-mirror-rewrite-invalid":
         return _has_a_template(finding) and ":443/" in finding.summary
     if not (case and case.pod and finding.cause in _OF_A_SCHEDULER):
@@ -75,6 +78,11 @@ def _has_a_repair(finding: Finding, case: Case | None) -> bool:
         return finding.cause == "rbac-denied" or (finding.cause == "scheduler-lease-conflict" and is_editable)
     is_misspelt = case.snapshot.is_listed("Pod") and meant_scheduler(case, case.pod.spec.scheduler_name) is not None
     return finding.cause == "scheduler-missing" and is_misspelt and _has_a_template(finding)
+
+
+def _commands(finding: Finding) -> list[str]:
+    """Those of its remedy that `podtug fix` might stand in for."""
+    return [each for each in finding.remedy.commands if not each.startswith(_LEFT_TO_A_PERSON)]
 
 
 def _has_a_template(finding: Finding) -> bool:

@@ -54,7 +54,10 @@ def watch(
 ) -> tuple[Snapshot, list[Case]]:
     """Sets each outcome's state, and returns the last look."""
     old = {pod.metadata.uid for pod in before.all(Pod)}
-    deadline, waiting, streaks = time.monotonic() + timeout, list(outcomes), dict[int, int]()
+    deadline, streaks = time.monotonic() + timeout, dict[int, int]()
+    waiting = [each for each in outcomes if not each.repair.then]
+    for outcome in (each for each in outcomes if each.repair.then):
+        outcome.state, outcome.detail = "timed-out", "The changes are made, and wait for that last step"
     while True:
         snapshot, cases = look()
         for outcome in waiting:

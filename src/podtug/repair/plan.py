@@ -10,6 +10,7 @@ from podtug.diagnose.cause import Draft
 from podtug.model.message import Ref
 from podtug.repair import accounts, pulls, schedulers
 from podtug.repair.changes import Patch, Repair, Step, WriteSecret
+from podtug.repair.effect import left_to_do
 from podtug.repair.workshop import Workshop
 
 _PLANNERS: dict[str, Callable[[Workshop, Case, Draft], Iterator[Repair]]] = {
@@ -32,7 +33,8 @@ def plan_repairs(shop: Workshop, cases: list[Case]) -> list[Repair]:
     for case in cases:
         for draft in (each for each in case.drafts if each.cause.id in _PLANNERS):
             for repair in _PLANNERS[draft.cause.id](shop, case, draft):
-                alike[repair.subject, repair.cause, repair.choice].append(repair)
+                then = left_to_do(shop.read, case, repair)
+                alike[repair.subject, repair.cause, repair.choice].append(replace(repair, then=then))
     repairs = list(map(_merged, alike.values()))
     pool_logins(each for each in repairs if each.choice is None)
     return repairs
@@ -43,7 +45,9 @@ def _merged(repairs: list[Repair]) -> Repair:
     steps: dict[object, Step] = {}
     for step in (step for repair in repairs for step in repair.steps):
         steps.setdefault(identity(step), step)
-    return replace(repairs[0], steps=tuple(steps.values()))
+    left = [each.then for each in repairs if each.then]
+    commands = tuple(dict.fromkeys(command for each in left for command in each.commands))
+    return replace(repairs[0], steps=tuple(steps.values()), then=replace(left[0], commands=commands) if left else None)
 
 
 def identity(step: Step) -> object:

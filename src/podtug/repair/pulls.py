@@ -26,8 +26,8 @@ class _Pull:
     def repair(self) -> Repair | None:
         if self.held.unread or self.held.unavailable:
             return None
-        if self.case.owner.kind == "Deployment" and set(self._template_names()) - set(self.held.names):
-            return None  # an old pod, which the rollout under way replaces
+        if self.case.owner.kind in ("Deployment", "CronJob") and set(self._template_names()) - set(self.held.names):
+            return None  # an old pod: its successor will show whether the new template works
         return self.back_off() or self.mend() or self.attach() or self.supply()
 
     def back_off(self) -> Repair | None:

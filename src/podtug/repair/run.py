@@ -22,7 +22,7 @@ from podtug.semantics.references import ImageRef
 
 class Run:
     def __init__(self, cluster: Cluster, read: Callable[[], Snapshot], supply: Supply) -> None:
-        self._objects, self._read, self._supply = Objects(cluster), read, supply
+        self._objects, self._read, self.supply = Objects(cluster), read, supply
         self.secret_values = {login.password for login in supply.logins}
         self.notes: list[str] = []
         self._snapshot, self._cases = self._look()
@@ -44,7 +44,7 @@ class Run:
                     return None
                 return answer.outcome == "found"
 
-            shop = Workshop(self._objects, opens, self._supply)
+            shop = Workshop(self._objects, opens, self.supply)
             repairs = plan_repairs(shop, self._cases)
         self.notes = list(dict.fromkeys([*self.notes, *shop.notes]))
         return repairs

@@ -9,6 +9,7 @@ from podtug.model.message import Ref
 from podtug.repair import backups
 from podtug.repair.apply import BACKUP_MARK, CONTENT_MARK, patch_fields
 from podtug.repair.changes import RUN_MARK, Changed, Create, Edit, Patch
+from podtug.repair.effect import restarts_pods
 from podtug.repair.journal import Entry, Journal, Replaced
 from podtug.repair.pointers import value_at
 from podtug.semantics.keyring import PLACEHOLDER
@@ -50,7 +51,7 @@ def _unpatch(objects: Objects, entry: Patch, current: Raw | None) -> Reversal | 
     if not made:
         return None
     back = Patch(entry.target, entry.uid, tuple(Edit(each.path, each.new, each.old) for each in reversed(made)))
-    restarts = ", which restarts its pods" if "/template/" in made[0].path else ""
+    restarts = ", which restarts its pods" if any(restarts_pods(current, each.path) for each in made) else ""
     fields = ", ".join(map(_field, made))
     return Reversal(f"restore {fields} of {entry.target}{restarts}", partial(patch_fields, objects, back))
 

@@ -9,12 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from podtug.diagnose.words import listing, sentences
-from podtug.model.report import Report
-from podtug.repair.changes import CONFIG_KEY, CONFIG_TYPE, Create, Patch, Step, WriteSecret
+from podtug.model.report import Report, Subject
+from podtug.repair.changes import CONFIG_KEY, CONFIG_TYPE, Create, Patch, Repair, Step, WriteSecret
 from podtug.repair.offers import LOGIN_FLAGS, needs_a_login
 from podtug.repair.outcome import Outcome
 from podtug.repair.plan import identity
 from podtug.repair.pointers import operations
+from podtug.repair.workshop import Supply
 from podtug.report.redact import safe_data, safe_text
 
 _HEADINGS = {
@@ -28,6 +29,7 @@ _HEADINGS = {
 }
 _BACKUP_CLAUSE = ", keeping"  # only `--apply` keeps a backup
 _LEFT_OUT = "# Left out, as it holds a credential or a character that cannot be shown.\n"
+_NO_SUPPLY = Supply()
 _GUTTER = 10
 _GLUE = "\N{NO-BREAK SPACE}"  # keeps two words on one line
 
@@ -55,6 +57,9 @@ def _lines(outcome: Outcome, width: int) -> Iterator[str]:
         yield labelled(f"{number}.", step.summary + (f" [restarts{_GLUE}pods]" if step.restarts_pods else ""))
         if step.warning:
             yield labelled("Note", step.warning)
+    if repair.then:
+        yield labelled("Then", f"{repair.then.summary}.")
+        yield from (" " * (_GUTTER + 2) + each for each in repair.then.commands)
     if repair.proof and outcome.state in ("planned", "needs-choice"):
         yield labelled("Proof", f"{repair.proof}.")
     if outcome.state == "needs-choice":
@@ -75,7 +80,7 @@ def as_json(outcomes: list[Outcome], report: Report, journal: str | None, notes:
             "detail": each.detail or each.repair.why_choice or None,
             "proof": each.repair.proof or None,
             "steps": [
-                {"summary": step.summary, "restarts_pods": step.restarts_pods, "warning": step.warning or None}
+                {"summary": step.summary, "restarts_pods": step.restarts_pods, "warning": _warning(each.repair, step)}
                 for step in each.repair.steps
             ],
         }
@@ -83,6 +88,13 @@ def as_json(outcomes: list[Outcome], report: Report, journal: str | None, notes:
     ]
     remaining = {"verdict": report.verdict, "findings": report.findings, "unseen": report.unseen}
     return {"kind": "Fix", "schema": 1, "repairs": repairs, "notes": notes, "journal": journal, **remaining}
+
+
+def _warning(repair: Repair, step: Step) -> str | None:
+    """The last step also tells what is left for a person to do."""
+    then = repair.then if step is repair.steps[-1] else None
+    left = [sentences(then.summary), *(f"`{each}`" for each in then.commands)] if then else []
+    return " ".join(filter(None, [step.warning, *left])) or None
 
 
 def as_yaml(outcomes: list[Outcome]) -> str:
@@ -137,14 +149,28 @@ def _document(step: Step) -> dict[str, Any] | None:
     return None
 
 
-def remainder(report: Report, outcomes: list[Outcome]) -> Report:
+def _login_wanted(subjects: list[Subject], supply: Supply) -> str:
+    offered = listing(str(each) for each in subjects if supply.for_namespace(each.namespace))
+    others = listing(str(each) for each in subjects if not supply.for_namespace(each.namespace))
+    how = (
+        f"let the one from {supply.source} go there with --to-namespace"
+        if supply.logins
+        else f"give one with {LOGIN_FLAGS}"
+    )
+    return sentences(
+        offered and f"No login from {supply.source} could be used to repair {offered}",
+        others and f"To repair {others}, podtug fix needs a working login: {how}",
+    )
+
+
+def remainder(report: Report, outcomes: list[Outcome], supply: Supply = _NO_SUPPLY) -> Report:
     """The findings that no repair covers, to be listed with their manual remedies."""
     waiting = [each.repair for each in outcomes if each.state in ("planned", "needs-choice")]
     covered = {(each.subject, each.cause) for each in waiting}
     findings = tuple(each for each in report.findings if (each.subject, each.cause) not in covered)
-    locked_out = listing(str(each.subject) for each in findings if needs_a_login(each))
-    login = (
-        f"To repair {locked_out}, podtug fix needs a working login: give one with {LOGIN_FLAGS}" if locked_out else ""
+    served = {each.repair.subject for each in outcomes if each.state != "did-not-help"}
+    login = _login_wanted(
+        [each.subject for each in findings if needs_a_login(each) and each.subject not in served], supply
     )
     if any(each.state == "planned" for each in outcomes):
         closing = "Nothing was changed. Add --apply to carry out the plan."

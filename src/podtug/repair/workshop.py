@@ -14,6 +14,7 @@ from podtug.model.message import Ref
 from podtug.model.secret import Login
 from podtug.model.workload import REPLACE_THEIR_PODS, WORKLOAD_KINDS
 from podtug.repair.changes import Edit, Patch, Restart, Step
+from podtug.repair.effect import restarts_pods
 from podtug.repair.pointers import value_at
 from podtug.semantics.references import ImageRef
 
@@ -62,7 +63,7 @@ class Workshop:
         if edit.old == edit.new:
             return None
         patch = Patch(target, item["metadata"]["uid"], (edit,))
-        return Step(summary, patch, "/template/" in path and target.kind != "CronJob", keeper_warning(item, summary))
+        return Step(summary, patch, restarts_pods(item, path), keeper_warning(item, summary))
 
     def edit_template(self, case: Case, summary: str, field: str, change: Callable[[Any], Any]) -> list[Step]:
         """No steps if there is no template that can be changed: a bare pod's and a Job's cannot."""
@@ -72,8 +73,9 @@ class Workshop:
         step = self.edit(owner, summary, f"{template_path(owner)}/{field}", change)
         if step is None:
             return []
-        # Only these two roll out past a pod that is not ready.
-        return [step] if owner.kind in ("Deployment", "DaemonSet") else [step, *restart(case)]
+        # Only these two roll out past a pod that is not ready. A paused Deployment would make the same pod again.
+        is_enough = owner.kind == "Deployment" or (owner.kind == "DaemonSet" and step.restarts_pods)
+        return [step] if is_enough else [step, *restart(case)]
 
 
 def template_path(owner: Ref) -> str:

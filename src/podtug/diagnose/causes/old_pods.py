@@ -26,14 +26,17 @@ def held_by_old_pods(case: Case) -> list[Draft]:
 
 def _in_the_quota(case: Case, draft: Draft) -> None:
     refusal, handover = case.latest(Refused), of_deployment(case)
-    if not (refusal and handover and (way := way_in_quota(handover, refusal.detail))):
+    if not (refusal and handover and (touch := retry(case, "ReplicaSet", handover.replica_set))):
         return
-    _reword(case, draft, handover, way, "the quota")
-    gone = case.kubectl("wait --for=delete {} --timeout=10m", f"pod/{handover.old[0].name}")
-    if handover.replica_set and (touch := retry(case, "ReplicaSet", handover.replica_set)):
-        then = "Once an old pod is gone, touch the new ReplicaSet, or it may back off for up to 17 minutes"
-        draft.remedy = sentences(draft.remedy, then)
+    backs_off = "touch the new ReplicaSet, or it may back off for up to 17 minutes"
+    if way := way_in_quota(handover, refusal.detail):
+        _reword(case, draft, handover, way, "the quota")
+        gone = case.kubectl("wait --for=delete pod/{} --timeout=10m", handover.old[0].name)
+        draft.remedy = sentences(draft.remedy, f"Once an old pod is gone, {backs_off}")
         draft.commands += (gone, touch) if gone and len(handover.old) == 1 else (touch,)
+    elif len(handover.old) < handover.lacking:  # the refusal may date from before the last old pod went
+        draft.remedy = sentences(draft.remedy, f"If an old pod has made room since this refusal, {backs_off}")
+        draft.commands += (touch,)
 
 
 def _on_the_nodes(case: Case, draft: Draft) -> None:
@@ -74,7 +77,9 @@ def _reword(case: Case, draft: Draft, handover: Handover, way: Way, room: str) -
         do, strategy = "Stopping one frees too little, so let the rollout stop them all first", _ALL_FIRST
         price = "that means downtime until the new pods are ready"
     patch = compact({"spec": {"updateStrategy" if kind == "DaemonSet" else "strategy": strategy}})
-    spare = "raise the quota" if draft.cause is QUOTA else "" if kind == "DaemonSet" else "add a node that suits the pod"
+    spare = (
+        "raise the quota" if draft.cause is QUOTA else "" if kind == "DaemonSet" else "add a node that suits the pod"
+    )
     draft.remedy = sentences(f"{do}: {price}", spare and f"To avoid that, {spare} instead")
     draft.commands = tuple(filter(None, [case.kubectl("patch {} {} -p {}", kind.lower(), case.owner.name, patch)]))
 

@@ -1,6 +1,8 @@
 """InterPodAffinity: the pod's own rules, and the anti-affinity of the pods that are already placed."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from podtug.model.pod import Affinity, Pod
 from podtug.semantics.fit.census import Census, Term, required_terms
@@ -22,11 +24,13 @@ def affinity_filters(pod: Pod, hosts: Hosts, census: Census) -> Iterator[Filter]
         for term in terms:
             domains = _domains(term, (host.name for host in partners), hosts)
             yield _Near(term, None if anywhere else domains, terms)
-    for term in required_terms(rules.pod_anti_affinity, pod):
-        if domains := _domains(term, census.by_node([term]), hosts):
-            yield _Apart(term, domains, own=True)
-    for term, nodes in census.averse_to(pod):
-        yield _Apart(term, _domains(term, nodes, hosts), own=False)
+    own = [(term, census.by_node([term])) for term in required_terms(rules.pod_anti_affinity, pod)]
+    by_key: dict[str, list[_Ban]] = defaultdict(list)
+    for is_own, aversions in ((True, own), (False, census.averse_to(pod))):
+        for term, nodes in aversions:
+            if domains := _domains(term, nodes, hosts):
+                by_key[term.topology_key].append(_Ban(term, domains, is_own))
+    yield from (_Apart(key, bans) for key, bans in by_key.items())
 
 
 def _domains(term: Term, node_names: Iterable[str], hosts: Hosts) -> set[str]:
@@ -57,9 +61,18 @@ class _Near:
         yield Rejection(_CAUSE, reason, f"run a {partner} there, or make the affinity preferred")
 
 
+class _Ban(NamedTuple):
+    term: Term
+    domains: set[str]
+    is_own: bool  # the pod's rule, and not that of a pod which is there
+
+
 class _Apart:
-    def __init__(self, term: Term, domains: set[str], *, own: bool) -> None:
-        self._term, self._key, self._domains, self._own = term, term.topology_key, domains, own
+    """All anti-affinity over one topology key: a single new node would get past all of it."""
+
+    def __init__(self, key: str, bans: list[_Ban]) -> None:
+        self._key, self._bans = key, bans
+        self._domains = set[str]().union(*(each.domains for each in bans))
 
     def passes(self, host: Host) -> bool:
         return host.labels.get(self._key) not in self._domains
@@ -67,11 +80,17 @@ class _Apart:
     def rejections(self, host: Host) -> Iterator[Rejection]:
         if self.passes(host):
             return
-        matching, where = self._term.matching, host.domain(self._key)
-        if self._own:
-            reason = f"has a pod {matching} {where}, which the pod's anti-affinity forbids"
-            change = f"make the anti-affinity preferred, or add a node with another {self._key}"
-        else:
-            reason = f"has a pod {where} whose anti-affinity keeps out pods {matching}"
-            change = f"make the other pod's anti-affinity preferred, or add a node with another {self._key}"
-        yield Rejection(_CAUSE, reason, change)
+        bans, where = [each for each in self._bans if host.labels[self._key] in each.domains], host.domain(self._key)
+        own, theirs = (
+            " or ".join(dict.fromkeys(each.term.matching for each in bans if each.is_own is is_own))
+            for is_own in (True, False)
+        )
+        forbidden = f"a pod {own} {where}, which the pod's anti-affinity forbids"
+        averse = f"a pod {where} whose anti-affinity keeps out pods {theirs}"
+        if not theirs:
+            reason, rule = forbidden, "the anti-affinity"
+        elif not own:
+            reason, rule = averse, "the other pod's anti-affinity"
+        else:  # replicas have the same rule, and once is enough to tell of it
+            reason, rule = forbidden if own == theirs else f"{forbidden}, and {averse}", "both pods' anti-affinity"
+        yield Rejection(_CAUSE, f"has {reason}", f"make {rule} preferred, or add a node with another {self._key}")
