@@ -103,6 +103,14 @@ def test_a_quota_is_blamed_on_old_pods_only_if_they_free_enough(asked, verbs):
     assert [each.split()[1] for each in found.remedy.commands] == verbs
 
 
+def test_of_several_old_pods_the_one_that_is_awaited_is_made_to_go_first():
+    found = finding(
+        rollout(app(replicas=3), app(replicas=3), refusal="requested: pods=1, used: pods=3, limited: pods=3")
+    )
+    mark, _, wait, _ = found.remedy.commands
+    assert ("pod-deletion-cost=-1" in mark, mark.split()[2], wait.split()[3]) == (True, "pod/old-0", "pod/old-0")
+
+
 def test_a_paused_deployment_is_resumed_after_it_is_patched():
     patch, resume = finding(rollout(cpu("1200m"), cpu("1200m"), paused=True)).remedy.commands
     assert (ONE_FIRST in patch, resume) == (True, RESUME)

@@ -12,6 +12,7 @@ from podtug.diagnose.words import listing, sentences
 from podtug.messages.facts import Refused, Stage
 
 _ONE_FIRST = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
+_GOES_FIRST = "controller.kubernetes.io/pod-deletion-cost=-1"
 _ALL_FIRST = {"type": "Recreate", "rollingUpdate": None}
 
 
@@ -31,12 +32,23 @@ def _in_the_quota(case: Case, draft: Draft) -> None:
     backs_off = "touch the new ReplicaSet, or it may back off for up to 17 minutes"
     if way := way_in_quota(handover, refusal.detail):
         _reword(case, draft, handover, way, "the quota")
-        gone = case.kubectl("wait --for=delete pod/{} --timeout=10m", handover.old[0].name)
-        draft.remedy = sentences(draft.remedy, f"Once an old pod is gone, {backs_off}")
-        draft.commands += (gone, touch) if gone and len(handover.old) == 1 else (touch,)
+        draft.remedy = sentences(draft.remedy, f"Once there is room, {backs_off}")
+        draft.commands = tuple(filter(None, [*_until_there_is_room(case, draft, handover, way), touch]))
     elif len(handover.old) < handover.lacking:  # the refusal may date from before the last old pod went
-        draft.remedy = sentences(draft.remedy, f"If an old pod has made room since this refusal, {backs_off}")
-        draft.commands += (touch,)
+        first = f"The rollout has stopped an old pod. If that was after this refusal, {backs_off}"
+        draft.remedy = sentences(first, f"Otherwise {draft.remedy[:1].lower()}{draft.remedy[1:]}")
+        draft.commands = (touch, *draft.commands)
+
+
+def _until_there_is_room(case: Case, draft: Draft, handover: Handover, way: Way) -> list[str | None]:
+    """The draft's commands, and a wait for the pods that they stop: a quota counts a pod until it is gone."""
+    going, mark = [each.name for each in handover.old], None
+    if way == "wait":
+        going = [each.name for each in handover.old if each.metadata.deletion_timestamp]
+    elif way == "one-first" and len(going) > 1:
+        going, mark = going[:1], case.kubectl(f"annotate pod/{{}} --overwrite {_GOES_FIRST}", going[0])
+    wait = case.kubectl(f"wait --for=delete {'pod/{} ' * len(going)}--timeout=10m", *going) if going else None
+    return [mark, *draft.commands, wait]
 
 
 def _on_the_nodes(case: Case, draft: Draft) -> None:
