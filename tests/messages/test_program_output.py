@@ -109,3 +109,23 @@ def test_a_run_that_is_older_than_its_secret_is_not_quoted(field, time, kept):
 
 def test_no_cut_parts_a_credential_from_its_name():
     assert not any("Zebra9" in clipped(f"{'a ' * 200}password: Zebra9 {'b' * size}") for size in range(200))
+
+
+@pytest.mark.parametrize(
+    ("value", "echoed"),
+    [
+        ("postgres://app:Ze%26br%40s1@db/app", "Ze&br@s1"),
+        ("jdbc:mysql://db/app?user=app&password=Ze+br%40s1", "Ze br@s1"),
+        ('{"dsn": "Ze\\u0026br\\/s1"}', "Ze&br/s1"),
+    ],
+)
+def test_a_password_is_blanked_as_the_program_has_decoded_it(value, echoed):
+    objects = pod("api", **FROM_SECRET), served("Secret", "db", stringData={"a": value})
+    assert guarded(f"no login with {echoed} here", *objects, channel="log") == ["no login with [redacted] here"]
+
+
+def test_so_is_one_that_the_pod_takes_from_a_config_map():
+    settings = served("ConfigMap", "c", data={"DB_PASS": "Zebras1", "MODE": "replica"})
+    user, text = pod("api", envFrom=[{"configMapRef": {"name": "c"}}]), "replica: no login with Zebras1"
+    assert guarded(text, user, settings, channel="log") == ["replica: no login with [redacted]"]
+    assert guarded(text, pod("api"), settings, channel="log") == [text]

@@ -50,6 +50,7 @@ def test_all_that_was_known_comes_back(tmp_path):
     before.unseen.append(Unseen(what="nodes", why="forbidden", how="Ask for the right."))
     after = read_text(tmp_path, saved(before))
     before.secret_parts.clear()
+    before.config_secrets.clear()
     assert vars(after) == vars(before)
     assert diagnose(after) == diagnose(before)
 

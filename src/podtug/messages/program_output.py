@@ -84,7 +84,8 @@ class _Guard:
         held = [each for each in secrets if each]
         arguments = (value for each in containers for value in credentials_in(" ".join(each.command + each.args)))
         parts = (part for each in held for part in snapshot.secret_parts.get((each.namespace, each.name), ()))
-        self._blank = _blanker({value for value in (*snapshot.secret_values, *arguments, *parts) if value in text})
+        known = (*snapshot.secret_values, *arguments, *parts, *(_config_secrets(snapshot, pod) if pod else ()))
+        self._blank = _blanker({value for value in known if value in text})
         # A paste holds what its author chose to show, and seldom what the pod was given.
         is_paste = snapshot.basis == "paste"
         environment = snapshot.environments.get((pod.namespace, pod.name)) if pod else None
@@ -126,6 +127,12 @@ def _secrets_used(snapshot: Snapshot, pod: Pod) -> Iterator[Secret | None]:
                 yield secret
             elif not (secret is Gap.ABSENT and source.optional):
                 yield None  # one that is required was there when the program started, even if it is gone now
+
+
+def _config_secrets(snapshot: Snapshot, pod: Pod) -> Iterator[str]:
+    for source in environment_sources(pod.spec):
+        if source.kind == "ConfigMap":
+            yield from snapshot.config_secrets.get((pod.namespace, source.name), ())
 
 
 def _quoted_runs(pod: Pod) -> Iterator[float]:

@@ -55,6 +55,7 @@ class Snapshot:
         self.logins: dict[Key, list[Login]] = {}
         self.secret_values: set[str] = set()
         self.secret_parts: dict[Key, set[str]] = {}  # the fields of Secrets that are files of settings
+        self.config_secrets: dict[Key, set[str]] = {}  # the values of ConfigMaps that are named like secrets
         self.environments: dict[Key, Environment] = {}  # of the pods whose values were seen
 
     def add(self, item: Object) -> None:

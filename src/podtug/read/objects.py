@@ -20,7 +20,7 @@ from podtug.model.storage import Claim, PersistentVolume, StorageClass
 from podtug.model.workload import WORKLOAD_KINDS, Workload
 from podtug.read.coerce import convert
 from podtug.read.events import Event, add_event
-from podtug.read.secrets import passwords_in, read_config_map, read_secret
+from podtug.read.secrets import passwords_in, read_config_map, read_secret, variables_in
 
 Raw = dict[str, Any]
 P = TypeVar("P", bound=Part)
@@ -100,6 +100,7 @@ def read_object(snapshot: Snapshot, raw: Raw, origin: Origin | None) -> Object:
     if struct is Secret:
         return read_secret(snapshot, item, raw)
     if struct is ConfigMap:
+        snapshot.config_secrets[item.namespace, item.name] = set(secrets_in(variables_in(raw)))
         return read_config_map(item, raw)
     if struct in (Pod, Workload):
         environment = tuple(env_literals(raw))

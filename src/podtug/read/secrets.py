@@ -2,7 +2,9 @@
 
 import binascii
 import re
+from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote, unquote_plus
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -66,6 +68,12 @@ def read_config_map(head: Object, raw: dict[str, Any]) -> ConfigMap:
     return ConfigMap(**asdict(head), keys=keys if keys or head.whole else None, scheduler_configs=configs)
 
 
+def variables_in(config_map: dict[str, Any]) -> list[tuple[str, str]]:
+    """Its entries that could be environment variables."""
+    entries = ((key, value.strip()) for key, value in _texts(config_map.get("data")).items())
+    return [(key, value) for key, value in entries if "\n" not in value]
+
+
 def _judge(
     type_: str | None, written: dict[str, str], decoded: dict[str, bytes | None], is_paste: bool
 ) -> tuple[DockerConfig | None, list[Login]]:
@@ -125,7 +133,17 @@ def passwords_in(value: str) -> list[str]:
         return []
     pairs = (_decode(found) or b"" for found in re.findall(_AUTH, value))
     of_logins = (pair.decode(errors="ignore").split(":", 1)[-1] for pair in pairs)
-    return [*re.findall(_IN_URL, value), *credentials_in(value), *of_logins]
+    written = {*re.findall(_IN_URL, value), *credentials_in(value)}
+    return [*written, *(plain for each in written for plain in _unescaped(each)), *of_logins]
+
+
+def _unescaped(written: str) -> set[str]:
+    """What a program makes of a password that stands in a URL or in a string of JSON."""
+    plain = {unquote(written), unquote_plus(written)}
+    if "\\" in written:
+        with suppress(msgspec.DecodeError, UnicodeError):
+            plain.add(msgspec.json.decode(f'"{written}"', type=str))
+    return plain - {written}
 
 
 def _fields(settings: str) -> set[str]:
@@ -134,7 +152,7 @@ def _fields(settings: str) -> set[str]:
         return set()
     text = re.sub(r"(?m)^[ \t]*+[#;].*", "", settings)
     found = (each.strip("\"' \t\r,") for pattern in _FIELDS for each in re.findall(pattern, text))
-    return {each for each in found if len(each) >= SHORTEST_SECRET}
+    return {form for each in found for form in (each, *_unescaped(each)) if len(form) >= SHORTEST_SECRET}
 
 
 def _last_written(raw: dict[str, Any], created: str | None) -> str | None:

@@ -34,7 +34,7 @@ def read_accounts(inquiry: Inquiry, trouble: Trouble) -> None:
 
 def read_crashes(inquiry: Inquiry, trouble: Trouble) -> None:
     logs: list[Log] = []
-    secrets: list[Get] = []
+    given: list[Get] = []
     logged: Counter[str] = Counter()
     for pod in sorted(trouble.unwell, key=lambda each: each.metadata.creation_timestamp or "", reverse=True):
         workload = pod.controller.uid if pod.controller else pod.metadata.uid
@@ -44,10 +44,10 @@ def read_crashes(inquiry: Inquiry, trouble: Trouble) -> None:
             logged[workload] += 1
             logs += (Log("Pod", pod.namespace, pod.name, each.name, has_moved_on(each)) for each in crashed)
             logs += (Log("Pod", pod.namespace, pod.name, each.name) for each in holding)
-            sources = (*environment_sources(pod.spec), *volume_sources(pod.spec))
-            secrets += (Get("Secret", pod.namespace, each.name) for each in sources if each.kind == "Secret")
+            mounted = (each for each in volume_sources(pod.spec) if each.kind == "Secret")
+            given += (Get(each.kind, pod.namespace, each.name) for each in (*environment_sources(pod.spec), *mounted))
     # A program or its probe may print what it was given, and only a value that is known can be blanked.
-    inquiry.ask("logs", needed=logs, helpful=secrets)
+    inquiry.ask("logs", needed=logs, helpful=given)
 
 
 def _has_crashed(pod: Pod, status: ContainerStatus, now: float | None) -> bool:
