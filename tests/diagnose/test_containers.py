@@ -114,3 +114,13 @@ def test_a_withheld_log_is_named_only_if_its_pod_was_asked_about(name, named):
     snapshot = seen(item, said=log("bad login"))
     snapshot.focus = Focus("shop", "Pod", name)
     assert sum("shop/pod/api" in each.what for each in explain([snapshot]).unseen) == named
+
+
+def test_a_liveness_probe_that_cannot_be_run_does_not_hide_the_readiness_probe():
+    ignored = event("Unhealthy", f"Liveness {NO_PROGRAM}")
+    (finding,) = explain(
+        [seen(pod(), said=[event("Unhealthy", REFUSED.replace("Liveness", "Readiness")), ignored])]
+    ).findings
+    assert finding.summary.startswith("Container main fails its readiness probe")
+    assert "the image has no grpc_health_probe" in finding.summary
+    assert explain([seen(pod(), said=[ignored])]).verdict != "blocked"

@@ -12,6 +12,7 @@ from podtug.diagnose.owners import owner_chain
 from podtug.diagnose.words import clipped, listing, sentences
 from podtug.model.message import Message, Ref
 from podtug.model.meta import Condition
+from podtug.model.pod import Pod
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import Workload
 from podtug.semantics.fit.labels import required_affinity
@@ -43,6 +44,9 @@ def _explained(case: Case) -> set[Ref]:
 def _failed_job(case: Case, job: Workload, why: Condition) -> Draft:
     said = _last_warning(case)
     is_all_seen = case.snapshot.is_listed("Pod", case.namespace) and not case.snapshot.focus.selector
+    with_pods = case.scene.once(
+        "owners of pods", lambda: {each.controller.uid for each in case.snapshot.all(Pod) if each.controller}
+    )
     is_late = why.reason == "DeadlineExceeded"
     is_spent = why.reason == "BackoffLimitExceeded"
     if is_late:
@@ -59,7 +63,9 @@ def _failed_job(case: Case, job: Workload, why: Condition) -> Draft:
     return (APP_CRASH if is_spent else UNEXPLAINED)(
         sentences(
             f"Job {job.name} has failed" + (f": {clipped(how)}" if how else ""),
-            "No pod is left to show why" if is_all_seen else "No pod in view shows why",
+            "No pod is left to show why"
+            if is_all_seen and job.metadata.uid not in with_pods
+            else "No pod in view shows why",
         ),
         do=sentences(do, again),
         run=[case.describe()],

@@ -34,7 +34,9 @@ _CANNOT_EXEC = (
 
 
 def failing_probes(case: Case) -> Iterator[Draft]:
-    facts = case.of(ProbeFailed)
+    # A liveness probe that cannot be run stops nothing. But a paste may show no other sign of the trouble.
+    ignored = [each for each in case.of(ProbeFailed) if each.errored and each.probe == "liveness"]
+    facts = [each for each in case.of(ProbeFailed) if each not in ignored] or (ignored if case.pasted else [])
     if not facts or is_explained(case):
         return
     kill = next((fact for fact in facts if fact.killed), None)
@@ -59,6 +61,9 @@ def failing_probes(case: Case) -> Iterator[Draft]:
         sentences(
             _how_it_fails(name, fact, kills=kills),
             "Exit code 137 comes from that kill, not from a lack of memory" if was_killed else "",
+            f"Besides: {_how_it_fails(ignored[-1].container, ignored[-1], kills=False)}"
+            if ignored and fact not in ignored
+            else "",
         ),
         do=_probe_cure(case, name, fact),
         run=[case.describe() if WITHHELD in fact.detail else None, log_command(case, name)],
