@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from hashlib import sha256
 from importlib.metadata import version
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -61,7 +61,7 @@ def _result(report: Report, finding: Finding) -> Json:
 
 
 def _physical(location: Location) -> Json:
-    path = PurePath(location.file)
+    path = Path(location.file)
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix())
     return {"artifactLocation": {"uri": uri}} | ({"region": {"startLine": location.line}} if location.line else {})
 
