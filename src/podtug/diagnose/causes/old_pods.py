@@ -11,9 +11,9 @@ from podtug.diagnose.placement import try_nodes
 from podtug.diagnose.words import listing, sentences
 from podtug.messages.facts import Refused, Stage
 
-_ONE_FIRST = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
+_ONE_FIRST: dict[str, object] = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
 _GOES_FIRST = "controller.kubernetes.io/pod-deletion-cost=-1"
-_ALL_FIRST = {"type": "Recreate", "rollingUpdate": None}
+_ALL_FIRST: dict[str, object] = {"type": "Recreate", "rollingUpdate": None}
 
 
 def held_by_old_pods(case: Case) -> list[Draft]:

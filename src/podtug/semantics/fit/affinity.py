@@ -25,12 +25,14 @@ def affinity_filters(pod: Pod, hosts: Hosts, census: Census) -> Iterator[Filter]
             domains = _domains(term, (host.name for host in partners), hosts)
             yield _Near(term, None if anywhere else domains, terms)
     own = [(term, census.by_node([term])) for term in required_terms(rules.pod_anti_affinity, pod)]
-    by_key: dict[str, list[_Ban]] = defaultdict(list)
-    for is_own, aversions in ((True, own), (False, census.averse_to(pod))):
-        for term, nodes in aversions:
-            if domains := _domains(term, nodes, hosts):
-                by_key[term.topology_key].append(_Ban(term, domains, is_own))
-    yield from (_Apart(key, bans) for key, bans in by_key.items())
+    bans = [
+        _Ban(term, domains, is_own)
+        for is_own, aversions in ((True, own), (False, census.averse_to(pod)))
+        for term, nodes in aversions
+        if (domains := _domains(term, nodes, hosts))
+    ]
+    if bans:
+        yield _Apart(bans)
 
 
 def _domains(term: Term, node_names: Iterable[str], hosts: Hosts) -> set[str]:
@@ -68,29 +70,38 @@ class _Ban(NamedTuple):
 
 
 class _Apart:
-    """All anti-affinity over one topology key: a single new node would get past all of it."""
-
-    def __init__(self, key: str, bans: list[_Ban]) -> None:
-        self._key, self._bans = key, bans
-        self._domains = set[str]().union(*(each.domains for each in bans))
+    def __init__(self, bans: list[_Ban]) -> None:
+        self._bans = bans
+        self._domains: dict[str, set[str]] = defaultdict(set)
+        for each in bans:
+            self._domains[each.term.topology_key] |= each.domains
 
     def passes(self, host: Host) -> bool:
-        return host.labels.get(self._key) not in self._domains
+        for key, domains in self._domains.items():  # noqa: SIM110 (all() is slower, and this is in the hot loop)
+            if host.labels.get(key) in domains:
+                return False
+        return True
 
     def rejections(self, host: Host) -> Iterator[Rejection]:
-        if self.passes(host):
-            return
-        bans, where = [each for each in self._bans if host.labels[self._key] in each.domains], host.domain(self._key)
-        own, theirs = (
-            " or ".join(dict.fromkeys(each.term.matching for each in bans if each.is_own is is_own))
-            for is_own in (True, False)
-        )
-        forbidden = f"a pod {own} {where}, which the pod's anti-affinity forbids"
-        averse = f"a pod {where} whose anti-affinity keeps out pods {theirs}"
-        if not theirs:
-            reason, rule = forbidden, "the anti-affinity"
-        elif not own:
-            reason, rule = averse, "the other pod's anti-affinity"
-        else:  # replicas have the same rule, and once is enough to tell of it
-            reason, rule = forbidden if own == theirs else f"{forbidden}, and {averse}", "both pods' anti-affinity"
-        yield Rejection(_CAUSE, f"has {reason}", f"make {rule} preferred, or add a node with another {self._key}")
+        """One for each topology key, as one new node would get past all its rules. The pod's own come first."""
+        by_key: dict[str, list[_Ban]] = defaultdict(list)
+        for each in self._bans:
+            if host.labels.get(each.term.topology_key) in each.domains:
+                by_key[each.term.topology_key].append(each)
+        return (_banned(host, key, bans) for key, bans in by_key.items())
+
+
+def _banned(host: Host, key: str, bans: list[_Ban]) -> Rejection:
+    own, theirs = (
+        " or ".join(dict.fromkeys(each.term.matching for each in bans if each.is_own is is_own))
+        for is_own in (True, False)
+    )
+    if own:
+        reason = f"has a pod {own} {host.domain(key)}, which the pod's anti-affinity forbids"
+        rule = "both pods' anti-affinity" if theirs else "the anti-affinity"
+        if theirs not in ("", own):  # replicas have the same rule, and once is enough to tell of it
+            reason += f", and a pod there keeps out pods {theirs}"
+    else:
+        reason = f"has a pod {host.domain(key)} whose anti-affinity keeps out pods {theirs}"
+        rule = "the other pod's anti-affinity"
+    return Rejection(_CAUSE, reason, f"make {rule} preferred, or add a node with another {key}")
