@@ -1,6 +1,7 @@
 """`explain --wait`, as a pipeline uses it. The stories are mostly waiting, so they all run at once."""
 
 import json
+import os
 import signal
 import sys
 import threading
@@ -143,6 +144,21 @@ def a_job_fails_though_its_pods_are_gone(ci):
 
 
 @story
+def a_job_that_is_deleted_as_it_ends_has_still_ended(ci):
+    for name, script, status in (("good", "true", 0), ("bad", "exit 2", 1)):
+        template = {"spec": pod_spec(main=shell(script), restartPolicy="Never")}
+        spec = {"suspend": True, "ttlSecondsAfterFinished": 0, "backoffLimit": 0, "template": template}
+        ci.apply(obj("Job", name, "batch/v1", spec=spec))
+        with ci.waiting(f"job/{name}") as process:
+            until(process, "is suspended")
+            process.send_signal(signal.SIGSTOP)  # so that no look falls between its end and its deletion
+            ci.kubectl("patch", f"job/{name}", "-p", '{"spec": {"suspend": false}}')
+            ci.lab.eventually(lambda: not ci.lab.get("jobs", "-n", ci.namespace)["items"], interval=2)
+            os.kill(process.pid, signal.SIGCONT)  # nsenter stops with its child, and wakes it
+            assert ending(process)[0] == status
+
+
+@story
 def an_overdue_rollout_quotes_the_init_container_that_holds_it_up(ci):
     waits = app(initContainers=[container("setup", **shell("echo waiting for db; exec /bin/busybox sleep 9999"))])
     waits["spec"]["progressDeadlineSeconds"] = 3
@@ -186,7 +202,6 @@ def an_ignored_cause_is_no_all_clear(ci):
 
 @story
 def a_workload_may_come_late_and_go_early(ci):
-    ci.apply()
     with ci.waiting() as process:
         until(process, "There is no Deployment app")
         ci.apply(app(**GATED))
@@ -219,6 +234,7 @@ def an_outage_of_the_api_server_is_outlasted(ci):
 @pytest.fixture(scope="module")
 def runs(lab):
     names = {each: f"wait-{place}" for place, each in enumerate(STORIES)}
+    lab.make_namespaces(*names.values())
     with ThreadPoolExecutor(len(STORIES)) as pool:
         yield {each: pool.submit(each, Pipeline(lab, name)) for each, name in names.items()}
     lab.kubectl("delete", "namespace", *names.values(), "--wait=false")

@@ -93,3 +93,12 @@ def test_a_first_liveness_probe_is_awaited_only_if_it_comes_soon():
 def test_a_progress_line_does_not_count_a_pod_as_both_ready_and_not():
     item = pod(ready=True, state=running(0), lastState=ended(1), restartCount=1)
     assert look_at(item).words == "is at 1/1 updated, 0/1 ready (1 just restarted)"
+
+
+def test_a_crash_loop_counts_only_once_a_run_has_failed_during_the_wait(follow):
+    def looping(ended_ago):
+        state = {"waiting": {"reason": "CrashLoopBackOff"}}
+        return seen(pod(age=900, state=state, lastState=ended(1, ended_ago), restartCount=6))
+
+    result, took = follow(UNDERWAY, lambda now: looping(now + 30 if now < 50 else now - 50))
+    assert (result, 50 <= took < 100) == ("failed", True)

@@ -57,7 +57,7 @@ def _diagnose(snapshots: list[Snapshot], probe: bool, *, is_live: bool) -> Repor
 
 
 def _follow(sources: Sources, wait: float, probe: bool, reporting: Reporting) -> Report:
-    from podtug.gate.rollout import glance
+    from podtug.gate.rollout import Onlooker
     from podtug.gate.waiting import Follower
 
     focus = sources.focus()
@@ -72,10 +72,10 @@ def _follow(sources: Sources, wait: float, probe: bool, reporting: Reporting) ->
         focus = sources.focus_in(cluster)
         ending = Follower(
             focus,
-            glance=lambda: glance(cluster, focus),
+            glance=Onlooker(cluster, focus),
             read=lambda: sources.read_one(cluster, lambda _: None),
             say=tell,
             exceptions=reporting.exceptions,
         ).follow(wait)
     diagnosis = _diagnose([ending.snapshot], probe, is_live=not ending.lost) if ending.snapshot else None
-    return ending.conclude(focus, diagnosis, reporting.exceptions)
+    return ending.conclude(focus, diagnosis, reporting.exceptions, next(iter(sources.contexts), None))

@@ -12,6 +12,7 @@ from podtug.diagnose.pulls import LONGEST_BACK_OFF
 from podtug.messages.facts import Exited, PullFailed, Refused, Stage
 from podtug.model.pod import Pod
 from podtug.model.workload import Workload
+from podtug.semantics.health import seconds
 
 _MOMENT = 20  # seconds in which the rest of a release, such as a Secret, follows its Deployment
 _PATIENCE = 90
@@ -57,22 +58,24 @@ class Suspect(Struct, frozen=True):
         return "it may yet pass" if self.grace is None else f"it has {self.grace:.0f}s to pass"
 
 
-def suspects(cases: list[Case]) -> dict[str, Suspect]:
-    """By cause. Of several pods, the one that has failed most clearly speaks."""
-    found = sorted(_suspects(cases), key=lambda each: (each.grace is not None, -(each.grace or 0), each.last_try or 0))
+def suspects(cases: list[Case], since: float = 0) -> dict[str, Suspect]:
+    """By cause. Of several pods, the one that has failed most clearly speaks. The wait began at `since`."""
+    found = sorted(
+        _suspects(cases, since), key=lambda each: (each.grace is not None, -(each.grace or 0), each.last_try or 0)
+    )
     return {each.cause: each for each in found}
 
 
-def _suspects(cases: list[Case]) -> Iterator[Suspect]:
+def _suspects(cases: list[Case], since: float) -> Iterator[Suspect]:
     current = [case for case in cases if not _is_outgoing(case)]
     for case in current:
         for draft in filter(_blocks, case.drafts):
-            yield Suspect(draft.cause.id, _grace(case, draft), _last_try(case, draft), draft.is_mended)
+            yield Suspect(draft.cause.id, _grace(case, draft, since), _last_try(case, draft), draft.is_mended)
     # A StatefulSet waits for ever for an old pod that is not ready, even if the new template would mend it.
     if not any(case.pod and not case.well for case in current):
         for case in (each for each in cases if each.owner.kind == "StatefulSet" and _is_outgoing(each)):
             for draft in filter(_blocks, case.drafts):
-                grace = _grace(case, draft)
+                grace = _grace(case, draft, since)
                 yield Suspect(draft.cause.id, None if grace is None else max(grace, _MOMENT))
 
 
@@ -86,7 +89,7 @@ def _blocks(draft: Draft) -> bool:
     return draft.impact == "blocking" and draft.cause.id != "events-repeating"
 
 
-def _grace(case: Case, draft: Draft) -> float | None:
+def _grace(case: Case, draft: Draft, since: float) -> float | None:
     cause, pod = draft.cause, case.pod
     if draft.is_mended or draft.confidence == "possible" or cause.id in _ARE_WAITS:
         return None
@@ -96,7 +99,7 @@ def _grace(case: Case, draft: Draft) -> float | None:
         return None  # whether it is tried again is for its controller to say
     if pod and (cause.stage == Stage.RUN or (cause.stage == Stage.NONE and case.of(Exited))):
         # A slow starter fails its probes, and a Job may fail as often as its backoffLimit allows.
-        return 0 if case.owner.kind != "Job" and _keeps_ending(pod) else None
+        return 0 if case.owner.kind != "Job" and _keeps_ending(pod, since) else None
     if pod and cause.stage == Stage.SCHEDULE and _awaits_room(case, pod):
         return None
     return _MOMENT if cause.id in _NEED_A_HAND else _PATIENCE
@@ -111,11 +114,14 @@ def _last_try(case: Case, draft: Draft) -> float | None:
     return max((fact.message.last_seen or 0 for fact in case.of(PullFailed)), default=0)
 
 
-def _keeps_ending(pod: Pod) -> bool:
-    return any(
-        each.restart_count >= _RESTARTS and not each.state.running and not each.ready
-        for each in pod.status.all_containers
-    )
+def _keeps_ending(pod: Pod, since: float) -> bool:
+    """Only a run that began during the wait counts: its ConfigMap or its database may have just been mended."""
+    for each in pod.status.all_containers:
+        ended = each.state.terminated or each.last_state.terminated
+        began = (seconds(ended.started_at) or seconds(ended.finished_at)) if ended else None
+        if each.restart_count >= _RESTARTS and not (each.state.running or each.ready) and (began or since) >= since:
+            return True
+    return False
 
 
 def _awaits_room(case: Case, pod: Pod) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from podtug.diagnose.commands import kubectl
 from podtug.diagnose.focus import pods_in_focus
 from podtug.diagnose.ranking import tally
-from podtug.diagnose.words import sentences
+from podtug.diagnose.words import listing, sentences
 from podtug.gate.exceptions import Rule, apply_exceptions
 from podtug.model.pod import Pod
 from podtug.model.report import Finding, Remedy, Report, Subject
@@ -24,10 +25,12 @@ class Ending(Struct, frozen=True):
     snapshot: Snapshot | None  # None if the workload is gone
     lost: frozenset[str] = frozenset()  # the snapshot's pods that are deleted, or about to be
 
-    def conclude(self, focus: Focus, diagnosis: Report | None, exceptions: Sequence[Rule]) -> Report:
+    def conclude(
+        self, focus: Focus, diagnosis: Report | None, exceptions: Sequence[Rule], context: str | None = None
+    ) -> Report:
         """The diagnosis of `snapshot`, with a verdict that is clear only if the workload is ready."""
         if diagnosis and any(self.lost.intersection(each.pods) for each in diagnosis.findings):
-            diagnosis = self._in_hindsight(focus, diagnosis)
+            diagnosis = self._in_hindsight(diagnosis)
         report = apply_exceptions(diagnosis or Report(verdict="clear", summary=""), exceptions, date.today())
         sentence = safe_text(self.sentence)
         if self.result == "ready" or report.verdict == "blocked":
@@ -39,30 +42,33 @@ class Ending(Struct, frozen=True):
         # A CI system shows findings, so a failure needs one even if exceptions cover all that there are.
         if diagnosis and diagnosis.verdict == "blocked":
             return replace(diagnosis, summary=sentences(sentence))
-        own = self._as_report(focus).findings
+        own = self._as_report(focus, context).findings
         return replace(report, verdict="blocked", summary=sentences(sentence), findings=own + report.findings)
 
-    def _in_hindsight(self, focus: Focus, diagnosis: Report) -> Report:
+    def _in_hindsight(self, diagnosis: Report) -> Report:
         def outlived(finding: Finding) -> Finding:
             if self.lost.isdisjoint(finding.pods):
                 return finding
             usable = tuple(each for each in finding.remedy.commands if self.lost.isdisjoint(each.split()))
             return replace(finding, remedy=replace(finding.remedy, commands=usable))
 
-        gone = "A Job that fails deletes its unfinished pods" if focus.kind == "Job" else "It has since been deleted"
-        summary = sentences(f"{gone}, so this is what was last seen", tally(diagnosis.findings))
+        gone = f"This is what was last seen of {listing(sorted(self.lost))}, now deleted or about to be"
+        summary = sentences(gone, tally(diagnosis.findings))
         return replace(diagnosis, summary=summary, findings=tuple(map(outlived, diagnosis.findings)))
 
-    def _as_report(self, focus: Focus) -> Report:
-        cluster = self.snapshot.cluster if self.snapshot else None
-        show = kubectl("describe {} {}", focus.kind.lower(), focus.name, namespace=focus.namespace, context=cluster)
+    def _as_report(self, focus: Focus, context: str | None) -> Report:
+        here = partial(kubectl, namespace=focus.namespace, context=context)
+        if self.snapshot:
+            do, show = "Read its status and events.", here("describe {} {}", focus.kind.lower(), focus.name)
+        else:
+            do, show = "Read the events, which outlive it.", here("get events")
         finding = Finding(
             cause="unexplained",
             impact="blocking",
             confidence="possible",
-            subject=Subject(cluster=cluster, namespace=focus.namespace, kind=focus.kind, name=focus.name),
+            subject=Subject(cluster=context, namespace=focus.namespace, kind=focus.kind, name=focus.name),
             summary=sentences(self.sentence, "Nothing that is left shows why"),
-            remedy=Remedy(summary="Read its status and events.", commands=(show,) if show else ()),
+            remedy=Remedy(summary=do, commands=(show,) if show else ()),
         )
         secrets = self.snapshot.secret_values if self.snapshot else set()
         return safe_report(Report(verdict="blocked", summary="", findings=(finding,)), secrets)

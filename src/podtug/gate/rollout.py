@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from podtug.clients import Cluster
+from podtug.clients.errors import ApiError
 from podtug.clients.resources import RESOURCES, named
 from podtug.diagnose.statuses import status_word
 from podtug.diagnose.words import counted
@@ -22,6 +23,9 @@ T = TypeVar("T", bound=Object)
 
 _LONG_RUN = 60  # seconds; a container that has run for so long is not crashing as it starts
 _SOON = 30  # seconds after turning ready within which a liveness probe's first try is worth waiting for
+_JOB_FAILURES = (
+    "BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded",
+)  # fmt: skip
 
 
 class _RollingUpdate(Part):
@@ -56,6 +60,10 @@ class _Controller(Object):
 
     spec: _Spec = field(default_factory=_Spec)
     status: _Status = field(default_factory=_Status)
+
+
+class _Event(Object):
+    reason: str = ""
 
 
 class Glance(Struct, frozen=True, kw_only=True):
@@ -98,6 +106,36 @@ def glance(cluster: Cluster, focus: Focus) -> Glance:
         own = tuple(pod for pod in pods if not pod.finished and _may_own(focus, pod))
         return _of_workload(focus.kind, workload, own, cluster.clock)
     return _ABSENT
+
+
+class Onlooker:
+    """Glances, and knows how a Job has ended even if ttlSecondsAfterFinished or Helm deleted it between two of them."""
+
+    def __init__(self, cluster: Cluster, focus: Focus) -> None:
+        self._cluster, self._focus, self._last = cluster, focus, _ABSENT
+
+    def __call__(self) -> Glance:
+        seen = glance(self._cluster, self._focus)
+        if seen.state != "absent":
+            self._last = seen
+        elif self._focus.kind == "Job" and self._last is not _ABSENT:
+            return self._told_by_events() or seen
+        return seen
+
+    def _told_by_events(self) -> Glance | None:
+        revision = self._last.revision
+        try:
+            events = _listed(self._cluster, _Event, "Event", self._focus, fields=f"involvedObject.uid={revision[0]}")
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return None
+        for each in events:
+            if each.reason == "Completed":
+                return Glance(state="ready", words="has completed, and is deleted", revision=revision, is_settled=True)
+            if each.reason in _JOB_FAILURES:
+                return Glance(state="failed", words=f"has failed ({each.reason}), and is deleted", revision=revision)
+        return None
 
 
 def restarts(pod: Pod) -> int:
@@ -145,7 +183,7 @@ def _of_workload(kind: str, workload: _Controller, pods: tuple[Pod, ...], now: f
     return Glance(
         state=state,
         words=words,
-        revision=(workload.metadata.uid, workload.metadata.generation),
+        revision=(workload.metadata.uid, 0 if kind == "Job" else workload.metadata.generation),  # its template is fixed
         pods=pods,
         is_settled=kind == "Job" or all(_is_settled(pod, now) for pod in pods),
         is_unprobed=kind != "Job" and any(_is_unprobed(pod, now) for pod in pods),

@@ -6,13 +6,16 @@ from datetime import date
 
 from podtug.clients.errors import ApiError, Unreachable
 from podtug.diagnose import examine
+from podtug.diagnose.case import Case
+from podtug.diagnose.focus import pods_in_focus
 from podtug.diagnose.ranking import write_report
 from podtug.diagnose.words import listing, sentences
 from podtug.errors import InputError
 from podtug.gate.certainty import Suspect, is_doomed, suspects
 from podtug.gate.ending import Ending, lost_pods
 from podtug.gate.exceptions import Rule, apply_exceptions
-from podtug.gate.rollout import Glance
+from podtug.gate.rollout import Glance, restarts
+from podtug.model.pod import Pod
 from podtug.model.snapshot import Focus, Snapshot
 
 # All in seconds.
@@ -142,7 +145,7 @@ class Follower:
 
     def _failed(self, sentence: str) -> Ending:
         shown = latest = self._read_if_there()
-        if not (latest and any(case.pod and case.blocked for case in examine(latest))):
+        if not (latest and _shows_a_fault(examine(latest))):
             shown = self._last_with_faults or latest  # a Job that gives up deletes its pods
         return Ending("failed", sentence, shown, lost_pods(shown, latest) if shown else frozenset())
 
@@ -158,15 +161,16 @@ class Follower:
         return has_news or is_due or is_stale
 
     def _diagnose(self, seen: Glance) -> Ending | None:
+        asked = self._elapsed
         if (snapshot := self._read_if_there()) is None:
             return None
         self._troubles |= seen.troubles
         self._last_read = now = self._elapsed
         cases = examine(snapshot)
-        found = suspects(cases)
-        if any(case.pod and case.blocked for case in cases):
+        found = suspects(cases, since=(snapshot.taken_at or 0) - asked)
+        if _shows_a_fault(cases):
             self._last_with_faults = snapshot
-        elif seen.pods and not any(restarts for _, restarts in seen.runs):
+        elif any(map(_is_in_its_first_run, pods_in_focus(snapshot))):
             self._last_with_faults = None  # that fault has passed, and is not merely between two crashes
         if self._exceptions:
             report = apply_exceptions(write_report(snapshot, cases), self._exceptions, date.today())
@@ -196,6 +200,15 @@ class Follower:
         if text != last or (topic == "state" and now - when >= _HEARTBEAT):
             self._said[topic] = (text, now)
             self._say(f"[{now // 60:.0f}:{int(now % 60):02}] {text}")
+
+
+def _shows_a_fault(cases: list[Case]) -> bool:
+    """In a pod that is not being deleted, which may by then only show that."""
+    return any(case.pod and case.blocked and not case.pod.metadata.deletion_timestamp for case in cases)
+
+
+def _is_in_its_first_run(pod: Pod) -> bool:
+    return not (pod.finished or pod.metadata.deletion_timestamp or restarts(pod))
 
 
 def _is_outage(error: ApiError | Unreachable) -> bool:
