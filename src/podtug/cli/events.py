@@ -78,7 +78,7 @@ def _first_interrupt() -> Iterator[threading.Event]:
 
     def note(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        interrupted.set()
+        threading.Thread(target=interrupted.set).start()  # this thread may hold the event's lock
 
     usual = signal.signal(signal.SIGINT, note)
     try:

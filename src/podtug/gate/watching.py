@@ -57,9 +57,10 @@ class Watcher:
         threading.Thread(target=self._follow, args=(since,), daemon=True).start()
         wait()
         self._done.set()
-        seconds, changed, fault = time.monotonic() - began, self._changed.copy(), self._lost or self._broken
+        seconds, fault = time.monotonic() - began, self._lost or self._broken
 
-        after = self._read_after(is_anything_seen=bool(changed))
+        after = self._read_after(is_anything_seen=bool(self._changed))
+        changed = self._changed.copy()  # only now, so that what was still on its way has come
         for raw in changed.values():
             add_raw(after, raw, None)
         if fault:

@@ -45,7 +45,8 @@ class Service:
 
     def run(self, controller: Controller) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: self.stop.set())
+            # A handler runs on this thread, which may at that moment hold the event's lock.
+            signal.signal(number, lambda *_: threading.Thread(target=self.stop.set).start())
         if address := self.settings.listen:
             serve(address, lambda: self._ill(controller), lambda: self._unready(controller), self.metrics)
         campaign = (

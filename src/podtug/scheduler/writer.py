@@ -45,7 +45,7 @@ class Writer:
         waiting = self._view.cluster.waiting_claims(pod, node)
         self._view.assume(pod, node)
         # Provisioning takes minutes, and must not hold up the pods that need none.
-        (self._chores if waiting else self._binders).submit(self._bind, pod, node, waiting)
+        self._submit(self._chores if waiting else self._binders, lambda: self._bind(pod, node, waiting))
 
     def refuse(self, pod: Pod, message: str) -> None:
         """Says why a pod waits, once for each reason."""
@@ -72,7 +72,7 @@ class Writer:
 
     def tell(self, item: Object, type_: str, reason: str, message: str) -> None:
         about = ref_of(item)
-        self._tellers.submit(self._recorder.record, about, item.metadata.uid, type_, reason, message)
+        self._submit(self._tellers, lambda: self._recorder.record(about, item.metadata.uid, type_, reason, message))
 
     def chore(self, key: tuple[str, object], work: Callable[[], object]) -> None:
         """Nothing is done twice at once. What fails is logged, and comes up again if it is still needed."""
@@ -90,7 +90,14 @@ class Writer:
 
         if key not in self._under_way:
             self._under_way.add(key)
-            self._chores.submit(run)
+            self._submit(self._chores, run)
+
+    def _submit(self, pool: ThreadPoolExecutor, work: Callable[[], object]) -> None:
+        try:
+            pool.submit(work)
+        except RuntimeError:
+            if not self._service.stop.is_set():  # a round may outlast the pools
+                raise
 
     def _bind(self, pod: Pod, node: str, waiting: dict[str, str]) -> None:
         try:
