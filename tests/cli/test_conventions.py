@@ -88,7 +88,12 @@ def test_a_slip_gets_a_hint(arguments, words):
 
 @pytest.mark.parametrize(
     ("arguments", "status"),
-    [(TICKET, 1), (["causes"], 0), (["plan", "-f", "examples/plant.yaml"], 0), (["--help"], 128 + signal.SIGPIPE)],
+    [
+        (TICKET, 1),
+        (["causes"], 0),
+        (["plan", "-f", "examples/plant.yaml", "--time-limit=1m"], 0),
+        (["--help"], 128 + signal.SIGPIPE),
+    ],
 )
 def test_a_closed_pipe_is_quiet_and_leaves_the_verdict(arguments, status):
     reader, writer = os.pipe()

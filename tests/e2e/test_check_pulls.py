@@ -44,7 +44,7 @@ def outcome(lab):
     try:
         lab.kubectl("create", "-f", "-", input=manifests)
         first = observe(lab, predicted)
-        # In a crowd on a busy node, the kubelet now and then fails to fetch a Secret in time, and pulls without it.
+        # In a crowd on a busy node, a pod may be caught between two states, or a first pull may time out.
         # A wrong prediction is still wrong when the pod starts alone.
         doubted = [each for each in COMBINATIONS if is_doubted(first, each.name)]
         if not doubted:
