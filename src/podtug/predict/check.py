@@ -14,9 +14,11 @@ from podtug.model.snapshot import Snapshot
 from podtug.model.workload import Workload
 from podtug.predict import admission, apis, pulls, quotas
 from podtug.predict.configuration import missing_sources
+from podtug.predict.hooks import made_too_late
 from podtug.predict.intents import Intent, intents
 from podtug.predict.placement import place_all
 from podtug.predict.schedulers import scheduler_faults
+from podtug.predict.validation import invalid_objects, misnamed_ports
 from podtug.predict.world import is_new, lay_over
 from podtug.read.manifests import Manifests
 
@@ -36,6 +38,7 @@ def check(manifests: Manifests, target: Snapshot, *, probe: bool) -> Report:
             *admission.refusals(intent),
             *scheduler_faults(intent),
             *missing_sources(intent, manifests),
+            *made_too_late(intent, manifests, target),
         )
     place_all(scene.snapshot, wanted, manifests.mentioned)
     quotas.count_pods(wanted, target)
@@ -46,7 +49,8 @@ def check(manifests: Manifests, target: Snapshot, *, probe: bool) -> Report:
             draft.commands = tuple(each for each in draft.commands if not each.startswith(_ON_LIVE_OBJECTS))
             draft.evidence = draft.evidence or list(filter(None, [case.in_spec(str(case.about))]))
     of_objects = [*_object_cases(scene, manifests, target), *quotas.count_claims(scene, manifests.objects, target)]
-    return _report(manifests, scene, wanted, [*of_objects, *scene.cases])
+    as_written = [*invalid_objects(scene, manifests, target), *misnamed_ports(scene, manifests, wanted)]
+    return _report(manifests, scene, wanted, [*as_written, *of_objects, *scene.cases])
 
 
 def _object_cases(scene: Scene, manifests: Manifests, target: Snapshot) -> list[Case]:

@@ -15,13 +15,17 @@ from podtug.read.manifests import Manifests
 from podtug.semantics.configuration import Source, environment_sources, volume_sources
 
 
-def missing_sources(intent: Intent, manifests: Manifests) -> Iterator[Draft]:
-    case, spec = intent.case, intent.pod.spec
+def required_sources(spec: PodSpec) -> Iterator[Source]:
     mounted = {mount.name for each in spec.all_containers for mount in each.volume_mounts}
     # The kubelet sets up only the volumes that some container mounts.
     volumes = volume_sources(PodSpec(volumes=[each for each in spec.volumes if each.name in mounted]))
-    for source in (*environment_sources(spec), *volumes):
-        found = Gap.UNKNOWN if source.optional else case.find(Object, source.name, source.kind)
+    return (each for each in (*environment_sources(spec), *volumes) if not each.optional)
+
+
+def missing_sources(intent: Intent, manifests: Manifests) -> Iterator[Draft]:
+    case = intent.case
+    for source in required_sources(intent.pod.spec):
+        found = case.find(Object, source.name, source.kind)
         held = found.keys if isinstance(found, ConfigMap | Secret) else None
         if found is Gap.ABSENT:
             draft = missing(case, source.kind, source.name)

@@ -24,6 +24,7 @@ from podtug.diagnose.causes import (
     schedulers,
     scheduling,
     silence,
+    specs,
     stuck,
     superseded,
     untried,
@@ -32,9 +33,9 @@ from podtug.diagnose.causes import (
 
 # In the order in which they run: a later family may look at what the earlier ones have found.
 _FAMILIES = (
-    admission, apis, access, schedulers, silence, scheduling, volumes, nodes, images, registries, credentials,
-    pull_secrets, untried, configuration, containers, probes, crashes, stuck, controllers, old_pods, rollouts,
-    repetition, superseded,
+    admission, apis, access, schedulers, silence, scheduling, specs, volumes, nodes, images, registries,
+    credentials, pull_secrets, untried, configuration, containers, probes, crashes, stuck, controllers, old_pods,
+    rollouts, repetition, superseded,
 )  # fmt: skip
 
 RULES: list[Callable[[Case], Iterable[Draft]]] = [rule for family in _FAMILIES for rule in family.RULES]

@@ -30,7 +30,8 @@ OOM_KILLED = Cause(
     "oom-killed", Stage.RUN, "The container is killed for using too much memory",
     meaning="The kernel kills a container at its memory limit, with no word in its log. One without a limit can "
     "be killed when the node runs out.",
-    signs="The reason OOMKilled. Exit code 137 is any SIGKILL: after a failed liveness probe it is probe-failing.",
+    signs="The reason OOMKilled. Exit code 137 is any SIGKILL: after a failed liveness probe it is probe-failing. "
+    "Also a limit in which nothing can start, such as `512m` for `512Mi`, which may show as `no space left on device`.",
     cure="Raise the limit, or make the program use less. Set a runtime's heap below the limit.",
 )  # fmt: skip
 HOOK_FAILED = Cause(

@@ -1,5 +1,6 @@
 """A volume cannot be bound, reached or mounted."""
 
+import re
 from collections.abc import Iterator
 
 from podtug.diagnose.case import Case, shown
@@ -134,8 +135,16 @@ def lone_claims(case: Case) -> Iterator[Draft]:
         yield draft.lacking(*_ITS_EVENTS, show)
 
 
+def overflows_memory(fact: MountFailed) -> bool:
+    """Tokens, Secrets and the downward API are written to a tmpfs, which is no larger than the pod's memory limit."""
+    text = fact.message.text
+    return "no space left" in text and bool(re.search(r"kubernetes\.io~(?:projected|secret|downward-api)", text))
+
+
 def failed_mounts(case: Case) -> Iterator[Draft]:
     facts = case.of(MountFailed)
+    if any(each.cause.id == "oom-killed" for each in case.drafts) and any(map(overflows_memory, facts)):
+        return  # the memory limit has been named
     telling = [fact for fact in facts if not fact.vague]
     if not facts or (not telling and case.of(ConfigMissing)):
         return

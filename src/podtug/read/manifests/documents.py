@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from podtug.limits import MAX_DEPTH, MOST_BROKEN_DOCUMENTS, TOO_DEEP
 from podtug.model.meta import Origin
 from podtug.read.manifests.files import File
+from podtug.read.manifests.lines import lines_down_to
 from podtug.read.objects import Raw, expand
 from podtug.semantics.apis import apis_named
+from podtug.semantics.validation import Path as Field
 from podtug.semantics.yaml_documents import Document, load_documents
 
 _HELM_ACTION = r"(?m)^[^#\n]*?\{\{(?:-|[^{}\n]{0,200}?(?:\.(?:Values|Release|Chart|Capabilities)\b|\binclude ))"
@@ -26,10 +28,17 @@ _ESCAPE = (
 )
 _ITEMS = r'"?items"?: *\[?\s*\n( *)[-{]'
 
+_MOST_LINES_SEARCHED, _MOST_COLUMNS_SEARCHED = 2000, 4000
+
 
 class Found(NamedTuple):
     raw: Raw
     origin: Origin
+    splitter: "Splitter"
+
+    def place_of(self, field: Field) -> Origin:
+        start = self.origin.line or 1
+        return Origin(self.origin.file, start + lines_down_to(self.splitter.text_from(start), field))
 
 
 class Splitter:
@@ -55,6 +64,11 @@ class Splitter:
                 self._add(document)
         if self._refusals >= MOST_BROKEN_DOCUMENTS:
             self.errors.append(f"{self._file.name}: podtug gave up after {MOST_BROKEN_DOCUMENTS} broken documents")
+
+    def text_from(self, line: int) -> str:
+        """Of the object that begins there, and not much more of a long List."""
+        lines = islice(self._lines_from(line), _MOST_LINES_SEARCHED)
+        return "\n".join(text[:_MOST_COLUMNS_SEARCHED] for _, text in lines)
 
     def _documents(self) -> list[Document]:
         as_yaml = load_documents(self._text)
@@ -104,7 +118,7 @@ class Splitter:
         elif isinstance(name, str) and "{{" in name:
             self._refuse(line, "this object's name is a {{ template }} that has not been rendered")
         else:
-            self.found.append(Found(raw, Origin(self._file.name, line)))
+            self.found.append(Found(raw, Origin(self._file.name, line), self))
 
     def _refuse(self, line: int, why: str) -> None:
         self._refusals += 1

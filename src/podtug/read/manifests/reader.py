@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from podtug.model.cluster import MIRROR_KINDS, Definition
 from podtug.model.meta import Object
+from podtug.model.pod import Pod
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import Workload
 from podtug.read.manifests.custom import mention, search
@@ -37,6 +38,8 @@ class Manifests:
         self.embedded: list[Workload] = []  # one for each pod template inside a custom resource
         self.custom: list[tuple[Object, object]] = []  # each custom resource, with its spec as written
         self.mentioned: set[str] = set()  # the names that custom resources and annotations use
+        self.written: list[tuple[Pod | Workload, Found]] = []  # those that the server could decode, with their text
+        self.is_from_helm = False  # piped in from `helm template`
         self.errors: list[str] = []
 
 
@@ -49,6 +52,7 @@ def read_manifests(paths: Iterable[str], namespace: str, *, needs_images: bool =
             splitter = Splitter(file)
             splitter.split()
             found += splitter.found
+            manifests.is_from_helm |= path == "-" and "---\n# Source: " in file.text
             manifests.errors += splitter.errors
     reader = _Reader(manifests, namespace, needs_images)
     # Definitions first, as they tell the scope of the others.
@@ -63,7 +67,7 @@ class _Reader:
         self._scopes: dict[tuple[str, str], str] = {}
 
     def read(self, found: Found) -> Object:
-        manifests, (raw, origin) = self._manifests, found
+        manifests, raw, origin = self._manifests, found.raw, found.origin
         group = str(raw.get("apiVersion") or "").rpartition("/")[0]
         placed = raw | {"metadata": self._placed(raw["metadata"], group, raw["kind"])}
         item = read_object(manifests.snapshot, placed, origin)
@@ -71,6 +75,8 @@ class _Reader:
             return Object(item.api_version, item.kind, item.metadata, origin)  # which makes no pod
         if why := wrong_shape(raw) or stray_key(raw, item) or wrong_quantity(item) or missing:
             manifests.errors.append(f"{origin}: the API server would refuse this object: {why}")
+        elif isinstance(item, Pod | Workload) and item.whole:
+            manifests.written.append((item, found))
         if "image.openshift.io/triggers" in item.metadata.annotations:
             forget_blank_images(item)
         for value in item.metadata.annotations.values():

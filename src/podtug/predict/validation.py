@@ -1,0 +1,112 @@
+"""Faults in how a pod or its controller is written, each at the line of its field."""
+
+from collections.abc import Iterator
+
+from podtug.diagnose.case import Case
+from podtug.diagnose.cause import Draft
+from podtug.diagnose.causes.admission import DENIED
+from podtug.diagnose.causes.probes import PROBE_FAILING
+from podtug.diagnose.scene import Scene
+from podtug.diagnose.words import clipped, counted, sentences
+from podtug.model.message import ref_of
+from podtug.model.pod import Pod
+from podtug.model.report import Evidence
+from podtug.model.snapshot import Snapshot
+from podtug.model.workload import Workload
+from podtug.predict.intents import Intent
+from podtug.read.manifests import Manifests
+from podtug.read.manifests.documents import Found
+from podtug.read.manifests.kustomize import may_be_a_patch
+from podtug.semantics.selectors import selects
+from podtug.semantics.validation import Fault, invalid_fields, unknown_probe_ports
+
+_MOST_TOLD = 5
+_MUTATING = "MutatingWebhookConfiguration"
+_VALIDATES_STATEFUL_TEMPLATES = (1, 34)  # an older server judges only the pods
+
+
+def invalid_objects(scene: Scene, manifests: Manifests, target: Snapshot) -> Iterator[Case]:
+    for item, found in manifests.written:
+        faults = list(invalid_fields(item, found.raw))
+        if faults and may_be_a_patch(found.origin.file):
+            faults = [each for each in faults if not each.is_omission]
+        if faults:
+            doubts = {each: _doubt(scene, target, item, each) for each in faults}
+            certain = [each for each in faults if not doubts[each]]
+            case = _case_at(scene, item, found, (certain or faults)[0])
+            case.drafts.append(_refusal(item, found, certain or faults, "" if certain else doubts[faults[0]]))
+            yield case
+
+
+def _refusal(item: Pod | Workload, found: Found, faults: list[Fault], doubt: str) -> Draft:
+    told, rest = faults[:_MOST_TOLD], len(faults) - _MOST_TOLD
+    what = "; ".join(clipped(each.what) for each in told) + (f"; and {counted(rest, 'more fault')}" * (rest > 0))
+    refused = "StatefulSet or its pods" if item.kind == "StatefulSet" else item.kind
+    return DENIED(
+        sentences(f"The API server would refuse this {refused}: {what}", doubt),
+        do=sentences(*dict.fromkeys(each.cure for each in told)),
+        seen=[_evidence(found, each) for each in told],
+        impact="risk" if doubt else "blocking",
+        confidence="possible" if doubt else "confirmed",
+    )
+
+
+def _doubt(scene: Scene, target: Snapshot, item: Pod | Workload, fault: Fault) -> str:
+    """Who might yet supply what is left out."""
+    if not fault.is_omission:
+        return ""
+    live = target.find(Workload, item.namespace, item.name, item.kind)
+    if isinstance(item, Workload) and isinstance(live, Workload) and _completes(live, item, fault):
+        return f"The {item.kind} in the cluster has what is left out, which a merge may keep"
+    server = scene.server
+    is_judged_late = item.kind == "StatefulSet" and not (server and server >= _VALIDATES_STATEFUL_TEMPLATES)
+    may_be_mutated = scene.snapshot.objects.get(_MUTATING) or not scene.snapshot.is_listed(_MUTATING)
+    if (item.kind == "Pod" or is_judged_late) and may_be_mutated and "volumeMounts" in fault.path:
+        return "A mutating webhook could still add it to the pod"
+    return ""
+
+
+def _completes(live: Workload, item: Workload, fault: Fault) -> bool:
+    if not (live.template and item.template):
+        return False
+    if "selector" in fault.path:
+        return selects(item.spec.selector, live.template.metadata.labels | item.template.metadata.labels)
+    if "volumeMounts" in fault.path:
+        volumes = [*item.template.spec.volumes, *live.template.spec.volumes]
+        names = {each.name for each in volumes} | {each.name for each in live.spec.volume_claim_templates}
+        return all(mount.name in names for each in item.template.spec.all_containers for mount in each.volume_mounts)
+    return fault.path[-1] == "restartPolicy"
+
+
+def misnamed_ports(scene: Scene, manifests: Manifests, wanted: list[Intent]) -> Iterator[Case]:
+    making_pods = {id(each.source) for each in wanted}
+    for item, found in manifests.written:
+        for container, probe, fault in unknown_probe_ports(item, found.raw) if id(item) in making_pods else ():
+            if may_be_a_patch(found.origin.file):
+                break
+            is_ignored = probe == "livenessProbe"
+            case = _case_at(scene, item, found, fault)
+            case.drafts.append(
+                PROBE_FAILING(
+                    sentences(
+                        f"The {probe} of container {container} {clipped(fault.what)}",
+                        "The kubelet cannot run the probe, "
+                        + ("and ignores it" if is_ignored else "so the pod never becomes ready"),
+                    ),
+                    do=fault.cure,
+                    seen=[_evidence(found, fault)],
+                    impact="risk" if is_ignored or item.kind in ("Job", "CronJob") else "blocking",
+                    container=container,
+                )
+            )
+            yield case
+
+
+def _case_at(scene: Scene, item: Pod | Workload, found: Found, fault: Fault) -> Case:
+    case = Case(scene, ref_of(item))
+    case.owner, case.blueprint, case.origin = case.about, None, found.place_of(fault.path)
+    return case
+
+
+def _evidence(found: Found, fault: Fault) -> Evidence:
+    return Evidence(source=str(found.place_of(fault.path)), text=fault.field)
