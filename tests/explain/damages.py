@@ -1,5 +1,6 @@
 """What terminals, chats, trackers and editors do to a paste."""
 
+import json
 import re
 import textwrap
 
@@ -62,3 +63,32 @@ def crlf(text):
 WRAPS = (hard_wrap, word_wrap)
 # In the order in which they happen: on the screen, in the message, in the editor.
 DRESSINGS = (box, colour, fence, quote, curl_quotes, harden_spaces, crlf)
+# What CI systems and build tools put before each line. The time moves on, as it does in a job.
+MARGINS = {
+    "github and azure": "2026-03-01T17:30:{s:02}.{n:07}Z ",
+    "gh run view": "deploy (prod)\tWait for the pods\t2026-03-01T17:30:{s:02}.{n:07}Z ",
+    "gitlab": "2026-03-01T17:30:{s:02}.{n:06}Z 01O ",
+    "jenkins": "[2026-03-01T17:30:{s:02}.123Z] ",
+    "jenkins in a browser": "17:30:{s:02}  ",
+    "jenkins in parallel": "[2026-03-01T17:30:{s:02}.123Z] [prod] ",
+    "compose": "deployer-1  | ",
+    "buildkit": "#12 {n}.{s:03} ",
+    "terraform": "module.app.null_resource.wait[0] (local-exec): ",
+    "buildkit in github": "2026-03-01T17:30:{s:02}.{n:07}Z #12 {n}.{s:03} ",
+}
+
+
+def relay(text, margin):
+    return "\n".join(MARGINS[margin].format(n=n, s=n // 20 % 60) + line for n, line in enumerate(text.splitlines()))
+
+
+def ansible_failure(text):
+    result = {"changed": True, "rc": 1, "stderr": "", "stdout": text, "stdout_lines": text.splitlines()}
+    return f"TASK [Wait] ***\nfatal: [bastion]: FAILED! => {json.dumps(result)}\n"
+
+
+def ansible_debug(text):
+    return f"ok: [bastion] => {json.dumps({'pods.stdout_lines': text.splitlines()}, indent=4)}\n"
+
+
+ESCAPES = (ansible_failure, ansible_debug)

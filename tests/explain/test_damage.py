@@ -6,7 +6,18 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.explain.damages import DRESSINGS, ENCODINGS, WRAPS, flatten, indent, tab_indents, word_wrap
+from tests.explain.damages import (
+    DRESSINGS,
+    ENCODINGS,
+    ESCAPES,
+    MARGINS,
+    WRAPS,
+    flatten,
+    indent,
+    relay,
+    tab_indents,
+    word_wrap,
+)
 from tests.field.corpus import CASES, blocking_causes, explain
 
 every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.file)
@@ -30,10 +41,17 @@ def assert_same_answer(case, *damages, encoding="utf-8"):
     assert answer(case, text.encode(encoding)) == answer(case, case.data), text
 
 
-@pytest.mark.parametrize("damage", [flatten, indent, tab_indents, *DRESSINGS])
+@pytest.mark.parametrize("damage", [flatten, indent, tab_indents, *DRESSINGS, *ESCAPES])
 @every_case
 def test_one_damage(case, damage):
     assert_same_answer(case, damage)
+
+
+@every_case
+@settings(seeded, max_examples=4)
+@given(margin=st.sampled_from(list(MARGINS)), dressings=dressings)
+def test_a_ci_log(case, margin, dressings):
+    assert_same_answer(case, partial(relay, margin=margin), *dressings)
 
 
 @every_case

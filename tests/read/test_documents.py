@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from podtug.model.meta import Origin
 from podtug.model.snapshot import Snapshot
 from podtug.read.paste.documents import read_documents
+from podtug.read.paste.pieces import Pieces
 
 HAND_WRITTEN = """\
 apiVersion: apps/v1
@@ -194,7 +195,9 @@ DAMAGE = {
 
 def read(text):
     snapshot = Snapshot("paste")
-    spans = read_documents(text, snapshot, lambda offset: Origin("paste", text.count("\n", 0, offset) + 1))
+    pieces = Pieces(snapshot)
+    spans = read_documents(text, snapshot, pieces, lambda offset: Origin("paste", text.count("\n", 0, offset) + 1))
+    pieces.join(text, "", "paste")
     for start, end in reversed(spans):
         text = text[:start] + text[end:]
     return snapshot, " ".join(text.replace("---", "").split())

@@ -5,6 +5,7 @@ from collections import defaultdict
 from podtug.diagnose.case import Case
 from podtug.diagnose.statuses import stuck_containers
 from podtug.messages.facts import Fact, Stage, Symptom, Version, Working
+from podtug.messages.reasons import SCATTERED
 from podtug.model.workload import WORKLOAD_KINDS
 
 
@@ -26,8 +27,11 @@ def adopt(nobody: Case, named: list[Case]) -> list[Case]:
     for fact in nobody.facts:
         tables[fact.message.block].append(fact)
     nobody.facts = []
-    for facts in tables.values():
-        if home := _home(facts, homes):
+    is_scattered = any(each.why == SCATTERED for each in nobody.snapshot.unseen)
+    for block, facts in tables.items():
+        # A pod has one status, so one that shows its own takes no other.
+        free = homes if block >= 0 else [case for case in homes if not _shows_states(case)]
+        if not is_scattered and (home := _home(facts, free)):
             home.facts += facts
             _hand_over(nobody, home, facts)
         else:
@@ -36,6 +40,11 @@ def adopt(nobody: Case, named: list[Case]) -> list[Case]:
                 each for each in facts if isinstance(each, Version | Working) or each.claim not in by_claim
             )
     return [*named, nobody]
+
+
+def _shows_states(case: Case) -> bool:
+    statuses = case.pod.status.all_containers if case.pod else []
+    return any(each.state.waiting or each.state.running or each.last_ended for each in statuses)
 
 
 def _home(facts: list[Fact], homes: list[Case]) -> Case | None:

@@ -73,8 +73,16 @@ def _of_pod(pod: Pod, now: float | None) -> Iterator[Fact]:
 
 
 def _must_stay_up(pod: Pod, status: ContainerStatus) -> bool:
-    is_known = pod.whole and pod.status.phase == "Running"
-    return is_known and pod.spec.restart_policy == "Always" and status in pod.status.container_statuses
+    if status not in pod.status.container_statuses:
+        return False
+    is_running = pod.status.phase == "Running"
+    if pod.whole:
+        return is_running and pod.spec.restart_policy == "Always"
+    # `describe` leaves out the policy. Only Always restarts a container that succeeded, and some owners allow no other.
+    last, owner = status.last_state.terminated, pod.controller
+    if last and last.exit_code == 0 and not (status.ready or pod.finished):
+        return True
+    return is_running and owner is not None and owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet")
 
 
 def _of_waiting(pod: Pod, status: ContainerStatus, waiting: State) -> Iterator[Fact]:

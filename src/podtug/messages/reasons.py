@@ -22,3 +22,8 @@ def from_reason(message: Message) -> Fact | None:
         case "failedcreate" if "forbidden" in detail or "is invalid" in detail:
             return Refused("other", detail=detail, stage=Stage.ADMIT)
     return None
+
+
+RESTARTED = "RestartsColumn"  # podtug's own, for the row of a pod that runs after restarts
+# Why a paste has a gap. The few names that are left in it are then no likelier than those that were lost.
+SCATTERED = "its lines are broken up, or have something around them that podtug does not know"

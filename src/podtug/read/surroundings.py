@@ -1,6 +1,11 @@
-"""Takes off what a terminal, a web page or a chat adds to a file's text. Each line keeps its number."""
+"""Takes off what a terminal, a CI log, a web page or a chat adds to a file's text. Each line keeps its number.
+
+Output that was held in one string has no lines in the file, and is numbered by its own.
+"""
 
 import re
+
+from podtug.read.ci_logs import held_output, without_whole_margin
 
 _PROMPT = (
     r"(?:\(\S+\) )?(?:(?:PS [^>\n]*+>|\[[^\]\n@]*+@[^\]\n]*+\][$#]|[\w.@~/:-]*+[$%\u276f\u279c>]"
@@ -18,7 +23,7 @@ def without_surroundings(text: str) -> str:
         text = text.replace(line_end, "\n")
     # Of files that were joined, each may bring its byte order mark.
     text = text.replace("\n\ufeff", "\n").removeprefix("\ufeff")
-    text = _without_margin(text)
+    text = _without_margin(held_output(without_whole_margin(text)))
     above = next(re.finditer(_ABOVE, text))[0]
     body = _without_ending(text[len(above) :], above)
     return "\n" * above.count("\n") + _without_margin(body)

@@ -8,7 +8,9 @@ from podtug.diagnose.containers import KILLED, TERMINATED, called, crash_loops, 
 from podtug.diagnose.last_words import last_words
 from podtug.diagnose.words import clipped, counted, duration, sentences
 from podtug.messages import traces
-from podtug.messages.facts import Crashed, Exited, Stage, StartFailed, Symptom
+from podtug.messages.facts import Crashed, DiskFull, Exited, Stage, StartFailed, Symptom
+from podtug.messages.reasons import RESTARTED
+from podtug.model.message import Message
 from podtug.model.report import Evidence
 from podtug.semantics.health import run_time
 
@@ -19,12 +21,13 @@ APP_CRASH = Cause(
     signs="An exit or a panic that no limit, probe or other cause explains.",
     cure="Read the log of the run that ended, with `kubectl logs --previous`.",
 )  # fmt: skip
-_MANY_RESTARTS = 10
+_FEW_RESTARTS, _MANY_RESTARTS = 3, 10
+_SHORT_RUN = 600  # seconds, with the wait before it
 _SIGNALS = {132: "SIGILL", 134: "SIGABRT", KILLED: "SIGKILL", 139: "SIGSEGV", TERMINATED: "SIGTERM"}
 
 
 def crashes(case: Case) -> Iterator[Draft]:
-    if is_explained(case):
+    if is_explained(case) or any(fact.own_limit for fact in case.of(DiskFull)):  # an eviction ends it too
         return
     if any(fact.why == "other" for fact in case.of(StartFailed)):
         return  # the program never ran
@@ -94,15 +97,35 @@ def _how_it_ends(case: Case, name: str, ended: Exited | None) -> str:
 
 def restarts(case: Case) -> Iterator[Draft]:
     statuses = case.pod.status.container_statuses if case.pod and case.well and not case.drafts else []
-    for status in [each for each in statuses if each.restart_count >= _MANY_RESTARTS][:1]:
+    row = next((each for each in reversed(case.unread) if each.reason == RESTARTED), None)
+    for status in statuses:
+        count = status.restart_count
+        is_looping = row is not None and _keeps_pace(row, count)
+        if count < (_FEW_RESTARTS if is_looping else _MANY_RESTARTS):
+            continue
+        summary = f"{called(status.name)} is up for now, and has been restarted {count} times"
+        summary += f" in {duration(-row.first_seen)}" if row and row.first_seen else ""
+        summary += f", last {duration(-row.last_seen)} ago" if row and row.last_seen else ""
+        # After a few restarts, it may only have waited for another service.
+        blocks = is_looping and count >= _MANY_RESTARTS and row is not None and row.last_seen is not None
         yield APP_CRASH(
-            f"{called(status.name)} is up for now, and has been restarted {status.restart_count} times",
+            sentences(summary, "At that pace it is between two crashes" if blocks else ""),
             do="See how its last run ended",
             run=[case.describe(), log_command(case, status.name)],
-            impact="risk",
-            confidence="possible",
+            seen=[shown(case.pod, " ".join(row.text.split()))] if row and case.pod else [],
+            impact="blocking" if blocks else "risk",
+            confidence="possible",  # a limit or a probe may be what ends it
             container=status.name,
         )
+        return
+
+
+def _keeps_pace(row: Message, count: int) -> bool:
+    """Whether its runs are too short to end the kubelet's back-off, and this one has not yet outlasted them."""
+    if not (row.first_seen and count):
+        return False
+    turn = -row.first_seen / count
+    return turn < _SHORT_RUN and -(row.last_seen or 0) <= 2 * turn + 10
 
 
 RULES = (crashes, restarts)

@@ -1,4 +1,4 @@
-"""The node is at fault: it is down, out of disk, or cannot give the pod a network."""
+"""The node is down, out of disk or cannot give the pod a network; or it evicts a pod that writes too much."""
 
 from collections.abc import Iterator
 
@@ -24,8 +24,16 @@ DISK_FULL = Cause(
     "node-disk-full", Stage.SCHEDULE, "The node is out of disk",
     meaning="An image cannot be unpacked, or the kubelet has tainted the node and evicts pods because its disk is "
     "nearly full. Unpacking needs several times an image's compressed size.",
-    signs="`no space left on device`, the `disk-pressure` taint, or an eviction for ephemeral storage.",
+    signs="`no space left on device`, the `disk-pressure` taint, or an eviction because the node was low on "
+    "ephemeral storage.",
     cure="Free space on the node (`crictl rmi --prune` removes unused images), or give it a larger disk.",
+)  # fmt: skip
+STORAGE_LIMIT = Cause(
+    "storage-limit-exceeded", Stage.RUN, "The pod wrote more than its own storage limit",
+    meaning="The kubelet evicts a pod whose logs, writable layers and emptyDir volumes pass its ephemeral-storage "
+    "limit, or whose emptyDir passes its sizeLimit. The node may have plenty of disk, so freeing some is no cure.",
+    signs="An eviction that names a limit. One that says the node was low on ephemeral storage is node-disk-full.",
+    cure="Raise that limit, or have the program write less, or write to a persistent volume.",
 )  # fmt: skip
 SANDBOX_NETWORK = Cause(
     "sandbox-network", Stage.SANDBOX, "The CNI cannot set up the pod's network",
@@ -68,9 +76,11 @@ def full_disks(case: Case) -> Iterator[Draft]:
     if (fact := case.latest(DiskFull)) is None:
         return
     if fact.own_limit:
-        yield DISK_FULL(
+        is_volume = "emptydir" in fact.detail.lower()
+        limit = "the emptyDir's sizeLimit" if is_volume else "resources.limits.ephemeral-storage"
+        yield STORAGE_LIMIT(
             f"The kubelet evicted the pod for writing more than its own limit allows: {clipped(fact.detail)}",
-            do="Raise the ephemeral-storage limit or the emptyDir's sizeLimit, or write to a persistent volume",
+            do=f"Raise {limit}, or have the program write less, or write to a persistent volume",
             seen=[fact],
         )
     else:

@@ -6,6 +6,7 @@ from podtug.model.snapshot import Snapshot
 from podtug.read.objects import secrets_in
 from podtug.read.paste.cleaning import clean
 from podtug.read.paste.documents import read_documents
+from podtug.read.paste.pieces import Pieces
 from podtug.read.paste.reader import Reader
 
 
@@ -14,5 +15,8 @@ def read_paste(text: str, source: str, snapshot: Snapshot) -> None:
     paste = clean(text, source)
     variables = re.findall(r"\n {4,40}+([A-Z][A-Z0-9_]{1,80}+): ++([^<\s].*)", paste.text)  # as `describe` prints them
     snapshot.secret_values.update(map(str.strip, secrets_in(variables)))
-    spans = read_documents(paste.text, snapshot, paste.origin_at)
-    Reader(paste.without(spans), snapshot).read()
+    pieces = Pieces(snapshot)
+    spans = read_documents(paste.text, snapshot, pieces, paste.origin_at)
+    rest = paste.without(spans)
+    Reader(rest, snapshot, pieces).read()
+    pieces.join(paste.text, rest.text, source)

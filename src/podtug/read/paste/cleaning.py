@@ -7,6 +7,8 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from podtug.model.meta import Origin
+from podtug.read.ci_logs import without_margins
+from podtug.read.paste.escapes import unescaped
 from podtug.read.paste.wrapping import Line, wrapped_lines
 
 # While the text is being cleaned, these stand for a line end that is taken out, and for one that is put in.
@@ -16,7 +18,7 @@ _PLAIN = {
     **dict.fromkeys("“”„‟", '"'),
     **dict.fromkeys("‘’", "'"),
     **dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " "),
-    **dict.fromkeys("\ufeff\u200b\0\1", ""),
+    **dict.fromkeys("\ufeff\u200b", ""),
     **dict.fromkeys("┃║", "│"),
     "\r": "\n",
 }
@@ -53,10 +55,15 @@ class Paste(NamedTuple):
 def clean(text: str, source: str) -> Paste:
     lines: list[Line] = []
     strays: set[int] = set()
-    for above, raw in pairwise(["", *_without_outer_box(_plain(text).split("\n"))]):
+    text = _plain(unescaped(text.replace(_JOINED, "").replace(_ADDED, ""), _ADDED))
+    raws = without_margins(_without_outer_box(re.split(f"[\n{_ADDED}]", text)))
+    ends = re.findall(f"[\n{_ADDED}]", text + "\n")
+    for (above, raw), end in zip(pairwise(["", *raws]), ends, strict=True):
         if _is_stray_border(raw, above):
             strays.add(len(lines))
         lines += _unframed(raw)
+        if end == _ADDED:
+            lines[-1] = lines[-1]._replace(restored=True)
     wrapped = wrapped_lines(lines) | strays
     text = _unmarked("".join(line.text + _ending(line, index in wrapped) for index, line in enumerate(lines)))
     lengths = map(len, text.replace("\n", " " + _JOINED).split(_JOINED))

@@ -17,6 +17,7 @@ from podtug.read.paste.fields import Field
 from podtug.read.paste.kinds import ref
 
 _SOME_WORKLOAD = "workload"
+_ONCE_IN_A_POD = ("Start Time", "Controlled By", "Containers", "QoS Class")
 # The first kind wins that has one of its keys in the description.
 _TELLING_KEYS = {
     "Node": {"Roles", "Role", "Taints", "Unschedulable", "Allocatable", "Kubelet Version"},
@@ -48,6 +49,10 @@ class Description(Struct):
 
     def has(self, key: str) -> bool:
         return any(field.key == key for field in self.fields)
+
+    def ends_before(self, field: Field) -> bool:
+        """Whether the field is that of another pod, whose name has been lost."""
+        return field.key in _ONCE_IN_A_POD and self.has(field.key) and not self.has("Pod Template")
 
     @property
     def subject(self) -> Ref:

@@ -10,9 +10,10 @@ from podtug.model.message import Message, Ref
 from podtug.model.meta import Object, Origin
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import WORKLOAD_KINDS
-from podtug.read.objects import Raw, add_raw, expand, struct_for
+from podtug.read.objects import Raw, add_raw, expand, read_object, struct_for
 from podtug.read.paste.entries import ELISION, is_camel_case
 from podtug.read.paste.flow import Reading, read_flow
+from podtug.read.paste.pieces import Pieces
 from podtug.read.paste.renest import renest
 from podtug.read.paste.shapes import known_keys
 from podtug.semantics.yaml_documents import AliasBudget, load_documents
@@ -34,11 +35,13 @@ _DEEPEST_INDENT = 80
 _MOST_FALSE_STARTS = 2000  # so many keys that begin no object mean a log, and each costs a look ahead
 
 
-def read_documents(text: str, snapshot: Snapshot, origin_at: Callable[[int], Origin]) -> list[tuple[int, int]]:
+def read_documents(
+    text: str, snapshot: Snapshot, pieces: Pieces, origin_at: Callable[[int], Origin]
+) -> list[tuple[int, int]]:
     """Adds the objects to the snapshot, and returns the spans of which nothing more is to be read."""
     spans, false_starts = [], 0
     for start, reading in _find(text):
-        if _keep(reading, snapshot, origin_at(start)):
+        if _keep(reading, snapshot, pieces, origin_at(start)):
             spans.append((start, reading.end))
         elif not reading.value.get("apiVersion") and (false_starts := false_starts + 1) > _MOST_FALSE_STARTS:
             break
@@ -123,7 +126,7 @@ def _mappings(value: Any) -> Iterator[Raw]:
         yield from _mappings(inner)
 
 
-def _keep(reading: Reading, snapshot: Snapshot, origin: Origin) -> bool:
+def _keep(reading: Reading, snapshot: Snapshot, pieces: Pieces, origin: Origin) -> bool:
     """Whether all that the document says is now in the snapshot."""
     document = reading.value
     if "level" in document or "msg" in document:  # a log line
@@ -131,18 +134,22 @@ def _keep(reading: Reading, snapshot: Snapshot, origin: Origin) -> bool:
     if not document.get("kind") and "items" not in document:
         document = _with_kind(document)
     raws = list(expand(document)) if document.get("kind") or "items" in document else [document]
-    kept = [_keep_object(raw, snapshot, origin, reading.is_complete) for raw in raws]
+    kept = [_keep_object(raw, snapshot, pieces, origin, reading.is_complete) for raw in raws]
     return bool(kept) and all(kept)
 
 
-def _keep_object(raw: Raw, snapshot: Snapshot, origin: Origin, is_complete: bool) -> bool:
+def _keep_object(raw: Raw, snapshot: Snapshot, pieces: Pieces, origin: Origin, is_complete: bool) -> bool:
     kind, metadata = raw.get("kind"), _member(raw, "metadata")
     is_modelled = bool(kind) and struct_for(raw) is not Object
     name, namespace = str(metadata.get("name") or ""), metadata.get("namespace")
     has_content = any(raw.get(key) for key in ("spec", "status", "data", "stringData", "involvedObject", "regarding"))
     is_object = bool(kind and name) or (is_modelled and has_content)
     if is_object:
-        add_raw(snapshot, raw, replace(origin, form="object" if is_complete and _looks_whole(raw) else "fragment"))
+        place = replace(origin, form="object" if is_complete and _looks_whole(raw) else "fragment")
+        if kind == "Pod":
+            pieces.add(read_object(snapshot, raw, place))
+        else:
+            add_raw(snapshot, raw, place)
     elif kind or not _member(raw, "status"):
         return False
     if is_modelled and kind == "Event":

@@ -28,7 +28,7 @@ def read_event(anchor: re.Match[str], namespace: str | None) -> tuple[Message, i
     if anchor.lastgroup == "old_event":
         has_reporter = _read_old_columns(event, found, namespace)
     else:
-        event.last_seen, event.first_seen = _ago(found["last"]), _ago(found["first"] or found["last"])
+        event.last_seen, event.first_seen = ago(found["last"]), ago(found["first"] or found["last"])
         has_reporter = anchor.lastgroup == "event" and bool(found["last"])
     if anchor.lastgroup == "listed_event" and (column := spaced(_OBJECT).match(text, start)):
         event.about = ref(kind_of(column["kind"]), namespace, column["name"]) if column["name"] else None
@@ -55,7 +55,7 @@ def _wide_columns(event: Message, text: str, start: int, stop: int) -> re.Match[
     usual = spaced(rf"(?<=\s)({AGE}) (\d{{1,9}}) \S{{1,253}}\.[0-9a-f]{{16}}\b")
     other = spaced(rf"(?m)(?<=[ ][ ])({AGE})[ ]{{3,}}+(\d{{1,9}})[ ]{{3,}}+\S{{1,253}}+[ ]*+$")
     if found := usual.search(text, start, stop) or other.search(text, start, stop):
-        event.first_seen, event.count, event.is_counted = _ago(found[1]), int(found[2]), True
+        event.first_seen, event.count, event.is_counted = ago(found[1]), int(found[2]), True
     return found
 
 
@@ -69,7 +69,7 @@ def _read_container(event: Message, text: str, start: int) -> int:
 def _read_old_columns(event: Message, found: dict[str, str], namespace: str | None) -> bool:
     """Reads what stood before the type until 1.11, and says whether the reporter is still to come."""
     # `describe` put the first time first, and `get events` the last.
-    if times := [time for age in (found["one"], found["other"]) if (time := _ago(age)) is not None]:
+    if times := [time for age in (found["one"], found["other"]) if (time := ago(age)) is not None]:
         event.first_seen, event.last_seen = min(times), max(times)
     columns = found["columns"].split()
     _read_container(event, columns[-1], 0)
@@ -94,6 +94,6 @@ def _program(reporter: str) -> str:
     return re.split(r"[\s,}]", reporter.lstrip("{"))[0]
 
 
-def _ago(age: str) -> float | None:
+def ago(age: str) -> float | None:
     parts = re.findall(r"(\d+)([smhdy])", age)
     return -sum(int(number) * _SECONDS[unit] for number, unit in parts) if parts else None

@@ -2,17 +2,17 @@
 
 import re
 
-from podtug.model.message import Message, Ref
+from podtug.model.message import Message, Ref, ref_of
 from podtug.model.meta import Metadata, Origin
 from podtug.model.snapshot import Snapshot
-from podtug.read.objects import merge
 from podtug.read.paste import fields, records
 from podtug.read.paste.cleaning import Paste
 from podtug.read.paste.commands import Command, created_secret, read_command
 from podtug.read.paste.described import Description
 from podtug.read.paste.events import read_event
 from podtug.read.paste.kinds import kind_of, ref
-from podtug.read.paste.rows import read_row
+from podtug.read.paste.pieces import Pieces
+from podtug.read.paste.rows import read_restarts, read_row
 from podtug.read.paste.tables import PROVING_KINDS, Table
 from podtug.read.paste.transcript import Transcript
 
@@ -37,8 +37,8 @@ class _Lookahead:
 
 
 class Reader:
-    def __init__(self, paste: Paste, snapshot: Snapshot) -> None:
-        self._paste, self._text, self._snapshot = paste, paste.text, snapshot
+    def __init__(self, paste: Paste, snapshot: Snapshot, pieces: Pieces) -> None:
+        self._paste, self._text, self._snapshot, self._pieces = paste, paste.text, snapshot, pieces
         self._out = Transcript(paste, snapshot)
         self._anchors = _Lookahead(records.anchors(), paste.text)
         self._keys: _Lookahead | None = None
@@ -51,7 +51,8 @@ class Reader:
     def read(self) -> None:
         handlers = {
             "command": self._on_command,
-            "other_command": self._on_other_command,
+            "other_command": self._on_other_subject,
+            "unread_event": self._on_other_subject,
             "events": self._on_events,
             "event_header": self._on_event_header,
             "header": self._on_header,
@@ -89,7 +90,7 @@ class Reader:
             self._described = self._out.about = subject if subject.name and subject.kind else None
             self._snapshot.absent.update(("Secret", subject.namespace, name) for name in description.missing_secrets)
             if item := description.build():
-                merge(self._snapshot, item)
+                self._pieces.add(item)
         self._table, self._description, self._in_log = None, None, False
         self._out.block += 1
 
@@ -109,13 +110,13 @@ class Reader:
         self._command = command
         self._snapshot.secret_values.update(filter(None, command.secret_values))
         if secret := created_secret(command, self._origin(anchor)):
-            merge(self._snapshot, secret)
+            self._pieces.add(secret)
         if command.verb in ("describe", "logs", "log") and command.target.name:
             self._out.about, self._out.container = command.target, command.flags.get("--container", "")
             self._described = command.target if command.verb == "describe" else None
         return self._out.skip(end)
 
-    def _on_other_command(self, anchor: Anchor) -> int:
+    def _on_other_subject(self, anchor: Anchor) -> int:
         self._flush(anchor.start())
         self._reset()
         return anchor.end()
@@ -160,6 +161,9 @@ class Reader:
         while key:
             stop = min(keys.start(key.end()), self._anchors.start(key.end()))
             field, end = fields.read_field(key, stop)
+            if self._description.ends_before(field):
+                self._reset()
+                self._description = Description(self._origin(key), None)
             self._description.fields.append(field)
             self._out.skip(end)
             key, stop = keys.at(end), self._anchors.start(end)
@@ -233,5 +237,8 @@ class Reader:
         name = anchor[0].strip().rpartition("/")[2]
         item.metadata = Metadata(name, ref(item.kind, namespace, name).namespace)
         item.origin = self._origin(anchor, row=True)
-        merge(self._snapshot, item)
+        self._pieces.add(item)
+        if restarts := read_restarts(self._text, anchor.end()):
+            restarts.about = ref_of(item)
+            self._out.add(restarts, anchor.start(), end)
         return self._out.skip(end)

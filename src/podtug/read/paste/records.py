@@ -21,6 +21,8 @@ _VERBS = "get|describe|logs?|events|create|apply|delete|rollout|run|exec|edit|pa
 _PATTERNS = {
     "command": rf"(?:(?:microk8s\.)?kubectl(?:\.exe)?|oc|kc?)(?=(?: {_FLAG}){{0,5}} (?:{_VERBS})\b)",
     "other_command": r"[$#] (?:sudo )?(?:helm|journalctl|docker|crictl|systemctl|podman|cat|tail|grep)\s|journalctl -",
+    # Of an event in YAML or JSON that is too broken to be read. What follows is not about the pod named before.
+    "unread_event": r"involvedObject\\*+\"?:",
     "events": r"Events:(?P<none> <none>)?|No events\.",
     "event_header": (
         r"(?:Type Reason Age From|First[ ]?Seen Last[ ]?Seen(?: \w{4,13}){3,6}?) Message(?: -{3,}+){0,9}"

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from re import Match
 
+from podtug.messages.reasons import RESTARTED
+from podtug.model.message import Message
 from podtug.model.meta import Condition, Object
 from podtug.model.node import Node
 from podtug.model.pod import ContainerStatus, Pod
 from podtug.model.secret import Secret
 from podtug.model.storage import Claim
 from podtug.model.workload import Workload
+from podtug.read.paste.events import ago
 from podtug.read.paste.records import AGE, NAME, spaced
 
 
@@ -18,6 +21,14 @@ def read_row(text: str, start: int) -> tuple[Object, int] | None:
         if row := spaced(pattern).match(text, start):
             return build(row), row.end()
     return None
+
+
+def read_restarts(text: str, start: int) -> Message | None:
+    """The times in the row of a pod that runs after restarts: when the pod was made, and when its last run ended."""
+    row = spaced(_RESTARTED).match(text, start)
+    if not row:
+        return None
+    return Message("", channel="status", reason=RESTARTED, first_seen=ago(row["age"]), last_seen=ago(row["last"] or ""))
 
 
 def _pod(row: Match[str]) -> Pod:
@@ -56,6 +67,7 @@ def _node(row: Match[str]) -> Node:
 
 
 _READY = r"(?P<ready>\d{1,4})/(?P<wanted>\d{1,4})"
+_RESTARTED = rf"{_READY} Running [1-9]\d*+(?: \((?P<last>{AGE}) ago\))? (?P<age>{AGE})"
 _WIDE = (
     rf" (?:<none>|\d++\.[\d.x]++|[\da-f]*+:[\da-f:]++) (?:<none>|(?P<node>{NAME}))(?: <none>| \d/\d(?! [A-Z])){{0,2}}"
 )

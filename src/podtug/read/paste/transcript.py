@@ -47,18 +47,18 @@ class Transcript:
         for paragraph in _PARAGRAPH.finditer(text, self.done, stop):
             start, end = paragraph.span()
             if message := self._open:
-                self._add(message, start, message_end(message, text, start, end) if message.reason else end)
+                self.add(message, start, message_end(message, text, start, end) if message.reason else end)
                 self._open = None
             else:
                 loose.append(paragraph[0].strip())
                 if any(map(str.isalnum, paragraph[0])):
-                    self._add(Message("", about=self.about, container=self.container), start, end)
+                    self.add(Message("", about=self.about, container=self.container), start, end)
         if self._open:  # the paste was cut after the event's columns
-            self._add(self._open, self.done, self.done)
+            self.add(self._open, self.done, self.done)
         self._open, self.done = None, max(self.done, stop)
         return "\n".join(loose)
 
-    def _add(self, message: Message, start: int, end: int) -> None:
+    def add(self, message: Message, start: int, end: int) -> None:
         message.text = self._paste.text[start:end].rstrip(" \t\n`")
         message.source, message.line, message.block = self._paste.source, self._paste.line_at(start), self.block
         message.breaks = self._paste.breaks(start, start + len(message.text))
