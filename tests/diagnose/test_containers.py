@@ -6,7 +6,7 @@ import pytest
 
 from podtug.api import explain, explain_text
 from podtug.model.snapshot import Focus
-from tests.diagnose.served import NO_PROGRAM, REFUSED, ended, event, log, pod, probed, seen
+from tests.diagnose.served import NO_PROGRAM, REFUSED, ended, event, log, pod, probed, running, seen
 
 PYTHON = """Traceback (most recent call last):
   File "/app/main.py", line 3, in <module>
@@ -124,3 +124,17 @@ def test_a_liveness_probe_that_cannot_be_run_does_not_hide_the_readiness_probe()
     assert finding.summary.startswith("Container main fails its readiness probe")
     assert "the image has no grpc_health_probe" in finding.summary
     assert explain([seen(pod(), said=[ignored])]).verdict != "blocked"
+
+
+def test_a_second_run_is_a_risk_until_it_has_outlasted_the_first():
+    def found(uptime):
+        item = pod(ready=True, state=running(uptime), lastState=ended(3, uptime), restartCount=1)
+        return [(each.cause, each.impact) for each in explain([seen(item)]).findings]
+
+    assert [found(1), found(30)] == [[("app-crash", "risk")], []]
+
+
+def test_a_probe_of_a_port_with_no_such_name_says_so():
+    text = 'Readiness probe errored and resulted in unknown state: strconv.Atoi: parsing "http": invalid syntax'
+    (finding,) = explain([seen(pod(), said=[event("Unhealthy", text)])]).findings
+    assert finding.summary.endswith("so the pod is not ready: it has no port named http.")

@@ -29,7 +29,10 @@ MOST_VALUES = 50_000_000
 # `{},` is three bytes in a file, and up to 900 in memory. The shortest real mapping is `{"name":"a"},`.
 FREE_MAPPINGS, BYTES_PER_MAPPING = 100_000, 10
 WITHHELD = frozenset({"logins", "secret_values", "secret_parts", "config_secrets", "environments"})
-READ_ANNOTATIONS = frozenset({"storageclass.kubernetes.io/is-default-class", "volume.kubernetes.io/selected-node"})
+READ_ANNOTATIONS = frozenset({
+    "storageclass.kubernetes.io/is-default-class", "volume.kubernetes.io/selected-node",
+    "deployment.kubernetes.io/revision", "helm.sh/hook", "helm.sh/hook-weight",
+})  # fmt: skip
 
 _TOO_LARGE = f"more than {LARGEST_SNAPSHOT >> 30} GiB"
 _FREE_TEXT = frozenset({"annotations", "detail", "message", "registries_conf", "scheduler_configs", "text", "unseen"})

@@ -12,7 +12,7 @@ from podtug.messages.facts import Crashed, DiskFull, Exited, Stage, StartFailed,
 from podtug.messages.reasons import RESTARTED
 from podtug.model.message import Message
 from podtug.model.report import Evidence
-from podtug.semantics.health import run_time
+from podtug.semantics.health import age, run_time
 
 APP_CRASH = Cause(
     "app-crash", Stage.RUN, "The program exits by itself",
@@ -23,6 +23,7 @@ APP_CRASH = Cause(
 )  # fmt: skip
 _FEW_RESTARTS, _MANY_RESTARTS = 3, 10
 _SHORT_RUN = 600  # seconds, with the wait before it
+_SLACK = 3  # seconds by which a pod's status lags
 _SIGNALS = {132: "SIGILL", 134: "SIGABRT", KILLED: "SIGKILL", 139: "SIGSEGV", TERMINATED: "SIGTERM"}
 
 
@@ -120,6 +121,26 @@ def restarts(case: Case) -> Iterator[Draft]:
         return
 
 
+def first_crash(case: Case) -> Iterator[Draft]:
+    """In its second run a crash loop looks like a pod that is well."""
+    for status in case.pod.status.container_statuses if case.pod and case.well and not case.drafts else ():
+        last, running = status.last_state.terminated, status.state.running
+        if not (last and last.exit_code and running):
+            continue
+        lasted, uptime = run_time(last), age(running.started_at, case.snapshot.taken_at)
+        if lasted is not None and uptime is not None and lasted < _SHORT_RUN and uptime <= lasted + _SLACK:
+            yield APP_CRASH(
+                f"{called(status.name)} is up for now, but its last run ended with code {last.exit_code} after "
+                f"{duration(lasted)}, and this one has not clearly outlasted it",
+                do="Look again soon, and see how that run ended",
+                run=[case.kubectl("logs {} -c {} --previous", case.pod_name, status.name)],
+                seen=[shown(case.pod, f"lastState: {last.reason}, exit code {last.exit_code}")] if case.pod else [],
+                impact="risk",
+                confidence="possible",
+                container=status.name,
+            )
+
+
 def _keeps_pace(row: Message, count: int) -> bool:
     """Whether its runs are too short to end the kubelet's back-off, and this one has not yet outlasted them."""
     if not (row.first_seen and count):
@@ -128,4 +149,4 @@ def _keeps_pace(row: Message, count: int) -> bool:
     return turn < _SHORT_RUN and -(row.last_seen or 0) <= 2 * turn + 10
 
 
-RULES = (crashes, restarts)
+RULES = (crashes, restarts, first_crash)

@@ -125,7 +125,7 @@ def _how_it_fails(name: str, fact: ProbeFailed, *, kills: bool) -> str:
         effect = "so the pod is not ready"
     else:
         effect = "in a way that the kubelet ignores" if fact.errored else "and the kubelet kills it if that goes on"
-    detail = _unrunnable(fact) or fact.detail.replace(WITHHELD, "").strip()
+    detail = _unrunnable(fact) or _unknown_port(fact) or fact.detail.replace(WITHHELD, "").strip()
     return f"{called(name)} fails its {fact.probe} probe, {effect}" + (f": {clipped(detail)}" if detail else "")
 
 
@@ -135,6 +135,12 @@ def _unrunnable(fact: ProbeFailed) -> str:
     if found and found["why"] == "permission denied":
         return f"{found['path']} is not executable"
     return f"the image has no {found['path']}" if found else ""
+
+
+def _unknown_port(fact: ProbeFailed) -> str:
+    """The kubelet tries a name that it cannot find as a number."""
+    found = re.search(r'strconv\.Atoi: parsing "([^"]{1,63})"', fact.detail) if fact.errored else None
+    return f"it has no port named {found[1]}" if found else ""
 
 
 def is_within_allowance(case: Case, name: str, kind: str) -> bool:
@@ -151,6 +157,8 @@ def _probe_cure(case: Case, name: str, fact: ProbeFailed) -> str:
     detail = fact.detail
     if _unrunnable(fact):
         return "Put that program in the image, correct the probe's command, or probe with httpGet, tcpSocket or grpc"
+    if _unknown_port(fact):
+        return "Give that name to one of the container's ports, or give the probe the port's number"
     if "refused" in detail:
         return "Nothing listens there. Check the probe's port, that the program binds 0.0.0.0, and its time to start"
     if "statuscode: 4" in detail:
