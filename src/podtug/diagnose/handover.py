@@ -21,7 +21,6 @@ from podtug.semantics.requests import pod_limits, pod_requests
 Way = Literal["wait", "one-first", "all-first"]
 
 _MOST_REPLICAS = 500  # that are played through
-_REVISION = "deployment.kubernetes.io/revision"
 _FIGURES = re.compile(r"requested: (\S+), used: (\S+), limited: (\S+)")
 
 
@@ -105,11 +104,10 @@ def _finishes(handover: Handover, first: int, room: Room) -> bool:
 
 
 def _newness(replica_set: Workload, deployment: Workload) -> tuple[int, bool, str]:
-    """A saved snapshot has no revisions, and a rollback returns to a ReplicaSet that is not the youngest."""
-    revision = replica_set.metadata.annotations.get(_REVISION, "")
+    """An input may lack revisions, and a rollback returns to a ReplicaSet that is not the youngest."""
     own, wanted = replica_set.template, deployment.template
     is_wanted = bool(own and wanted and own.spec == wanted.spec)
-    return int(revision) if revision.isdecimal() else 0, is_wanted, replica_set.metadata.creation_timestamp or ""
+    return replica_set.revision, is_wanted, replica_set.metadata.creation_timestamp or ""
 
 
 def _most_unavailable(deployment: Workload, replicas: int) -> int:

@@ -32,7 +32,6 @@ _NEED_A_HAND = frozenset((
 ))  # fmt: skip
 _ARE_WAITS = ("scheduling-gated", "group-waiting", "unexplained")
 _NODE_IS_COMING = ("TriggeredScaleUp", "Nominated")  # from the cluster autoscaler, and from Karpenter
-_REVISION = "deployment.kubernetes.io/revision"
 
 
 class Suspect(Struct, frozen=True):
@@ -151,6 +150,4 @@ def _is_outgoing(case: Case) -> bool:
         return wanted is not None and labels.get("pod-template-generation", wanted) != wanted
     owner = (case.pod and case.pod.controller) or case.about
     replica_set = case.find(Workload, owner.name, "ReplicaSet") if owner.kind == "ReplicaSet" else None
-    return isinstance(replica_set, Workload) and (
-        replica_set.metadata.annotations.get(_REVISION) != workload.metadata.annotations.get(_REVISION)
-    )
+    return isinstance(replica_set, Workload) and replica_set.revision != workload.revision

@@ -59,3 +59,9 @@ class Workload(Object):
     @property
     def template(self) -> PodTemplate | None:
         return (self.spec.job_template.spec if self.spec.job_template else self.spec).template
+
+    @property
+    def revision(self) -> int:
+        """Of a Deployment or its ReplicaSet; 0 if it is not known."""
+        text = self.metadata.annotations.get("deployment.kubernetes.io/revision", "")
+        return int(text) if text.isdecimal() and len(text) < 20 else 0
