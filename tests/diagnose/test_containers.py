@@ -138,3 +138,11 @@ def test_a_probe_of_a_port_with_no_such_name_says_so():
     text = 'Readiness probe errored and resulted in unknown state: strconv.Atoi: parsing "http": invalid syntax'
     (finding,) = explain([seen(pod(), said=[event("Unhealthy", text)])]).findings
     assert finding.summary.endswith("so the pod is not ready: it has no port named http.")
+
+
+@pytest.mark.parametrize(("code", "causes"), [(0, []), (1, ["app-crash"])])
+def test_how_a_sidecar_ends_after_the_work_is_done_does_not_count(code, causes):
+    item = pod(state=ended(code))
+    item["spec"]["restartPolicy"] = "Never"
+    item["status"]["initContainerStatuses"] = [{"name": "proxy", "state": ended(137)}]
+    assert [each.cause for each in explain([seen(item)]).findings] == causes

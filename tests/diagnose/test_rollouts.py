@@ -158,3 +158,27 @@ def test_every_node_of_the_schedulers_verdict_is_accounted_for():
     )
     snapshot.messages.append(Message(verdict))
     assert all(each in finding(snapshot).summary for each in ("(1 node)", "(2 nodes)", "(3 nodes)"))
+
+
+@pytest.mark.parametrize(
+    ("new", "refusal", "words"),
+    [
+        (app(container=PORT | {"envFrom": [{"secretRef": {"name": "db"}}]}), None, "needs Secret db"),
+        (app(nodeSelector={"pool": "gpu"}), "requested: pods=1, used: pods=1, limited: pods=1", "no node suits it"),
+    ],
+)
+def test_no_old_pod_is_stopped_for_a_new_one_that_would_not_start(new, refusal, words):
+    snapshot = rollout(app(container=PORT), new, refusal=refusal)
+    snapshot.listed.add(("Secret", "shop"))
+    found = finding(snapshot)
+    assert (words in found.summary, found.remedy.commands) == (True, ())
+
+
+def test_a_change_that_a_pause_holds_back_is_a_risk():
+    deployment = app() | {"metadata": {"name": "app", "namespace": "shop"}}
+    deployment["spec"]["paused"] = True
+    deployment["status"] = {"observedGeneration": 2, "replicas": 1, "updatedReplicas": 0}
+    found = finding(cluster(deployment))
+    assert (found.cause, found.impact, found.remedy.commands) == ("rollout-paused", "risk", (RESUME,))
+    deployment["status"]["updatedReplicas"] = 1
+    assert not explain([cluster(deployment)]).findings

@@ -20,7 +20,7 @@ from podtug.model.node import Node
 from podtug.model.pod import Pod
 from podtug.model.snapshot import Gap, Snapshot
 from podtug.model.workload import WORKLOAD_KINDS, Workload
-from podtug.semantics.health import giving_up, is_well, job_outcome, lacks_pods, suits_no_node
+from podtug.semantics.health import giving_up, is_half_rolled_out, is_well, job_outcome, lacks_pods, suits_no_node
 
 # A program says these of itself, whichever pod its log line mentions.
 _OF_THE_SPEAKER = (*OF_ITS_CLIENT, Crashed)
@@ -164,5 +164,7 @@ def _is_at_a_dead_end(scene: Scene, workload: Workload) -> bool:
     """Whether its own status shows a fault, which no pod may be there to show."""
     if giving_up(workload):
         return workload.kind != "Job" or not is_outrun(scene, workload)
+    if workload.spec.paused and is_half_rolled_out(workload):
+        return True
     # Providers ship a DaemonSet for each kind of node that a cluster might have.
     return suits_no_node(workload) and (workload.namespace != "kube-system" or bool(scene.snapshot.focus.name))

@@ -29,7 +29,7 @@ class Ending(Struct, frozen=True):
         self, focus: Focus, diagnosis: Report | None, exceptions: Sequence[Rule], context: str | None = None
     ) -> Report:
         """The diagnosis of `snapshot`, with a verdict that is clear only if the workload is ready."""
-        if diagnosis and any(self.lost.intersection(each.pods) for each in diagnosis.findings):
+        if diagnosis and self.lost:
             diagnosis = self._in_hindsight(diagnosis)
         report = apply_exceptions(diagnosis or Report(verdict="clear", summary=""), exceptions, date.today())
         sentence = safe_text(self.sentence)

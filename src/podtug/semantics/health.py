@@ -7,6 +7,7 @@ from podtug.model.pod import ContainerStatus, Pod, State
 from podtug.model.workload import Workload, WorkloadStatus
 
 STARTING_TIME = 300  # seconds in which a pod with no warning is simply still starting
+_MAY_END = ("Never", "OnFailure")
 _BACK_OFF_RESET = 600  # the kubelet forgives a container that has run for ten minutes
 
 
@@ -49,8 +50,16 @@ def is_well(pod: Pod, now: float | None) -> bool:
                 return False
     for stated in status.conditions:
         if stated.type == "Ready":
-            return stated.status == "True"
+            return stated.status == "True" or _only_sidecars_are_left(pod)
     return bool(status.container_statuses) and all(each.ready for each in status.container_statuses)
+
+
+def _only_sidecars_are_left(pod: Pod) -> bool:
+    """Its work is done. The kubelet stops them, and how they end does not count."""
+    status = pod.status
+    if status.phase != "Running" or not status.init_container_statuses or pod.spec.restart_policy not in _MAY_END:
+        return False
+    return {ended.exit_code if (ended := each.state.terminated) else None for each in status.container_statuses} == {0}
 
 
 def job_outcome(job: Workload) -> str | None:
@@ -78,6 +87,14 @@ def giving_up(workload: Workload) -> Condition | None:
 def suits_no_node(workload: Workload) -> bool:
     status = workload.status
     return workload.kind == "DaemonSet" and status.observed_generation > 0 and not status.desired_number_scheduled
+
+
+def is_half_rolled_out(workload: Workload) -> bool:
+    """Whether it is a Deployment that has pods of an earlier template."""
+    status = workload.status
+    return (
+        workload.kind == "Deployment" and status.observed_generation > 0 and status.updated_replicas < status.replicas
+    )
 
 
 def running_init_container(pod: Pod) -> ContainerStatus | None:

@@ -1,5 +1,7 @@
 """A rollout starts a new pod before it stops an old one, and so may wait for room that it holds itself."""
 
+from msgspec.structs import replace
+
 from podtug.diagnose.autoscaling import scale_up
 from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Draft
@@ -7,9 +9,15 @@ from podtug.diagnose.causes.admission import QUOTA, retry
 from podtug.diagnose.causes.scheduling import AFFINITY, HOST_PORT, RESOURCES
 from podtug.diagnose.commands import compact
 from podtug.diagnose.handover import Handover, Way, of_daemon_set, of_deployment, way_in_quota, way_on_nodes
-from podtug.diagnose.placement import try_nodes
+from podtug.diagnose.placement import no_fit, try_nodes
 from podtug.diagnose.words import listing, sentences
 from podtug.messages.facts import Refused, Stage
+from podtug.model.meta import Object
+from podtug.model.node import Node
+from podtug.model.pod import Affinity, Pod
+from podtug.model.snapshot import Gap
+from podtug.semantics.configuration import environment_sources, volume_sources
+from podtug.semantics.fit import Cluster
 
 _ONE_FIRST: dict[str, object] = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
 _GOES_FIRST = "controller.kubernetes.io/pod-deletion-cost=-1"
@@ -31,7 +39,8 @@ def _in_the_quota(case: Case, draft: Draft) -> None:
         return
     backs_off = "touch the new ReplicaSet, or it may back off for up to 17 minutes"
     if way := way_in_quota(handover, refusal.detail):
-        _reword(case, draft, handover, way, "the quota")
+        if not _reword(case, draft, handover, way, "the quota"):
+            return
         draft.remedy = sentences(draft.remedy, f"Once there is room, {backs_off}")
         draft.commands = tuple(filter(None, [*_until_there_is_room(case, draft, handover, way), touch]))
     elif len(handover.old) < handover.lacking:  # the refusal may date from before the last old pod went
@@ -70,14 +79,19 @@ def _on_the_nodes(case: Case, draft: Draft) -> None:
         )
 
 
-def _reword(case: Case, draft: Draft, handover: Handover, way: Way, room: str) -> None:
+def _reword(case: Case, draft: Draft, handover: Handover, way: Way, room: str) -> bool:
+    """False if freeing the room would not help."""
     kind, names = case.owner.kind, listing((each.name for each in handover.old), most=3)
     holders = f"pod {names} holds" if len(handover.old) == 1 else f"pods {names} hold"
     stalls = "" if way == "wait" else ", and the rollout does not free it until a new pod is ready"
     draft.summary = sentences(draft.summary, f"The {kind}'s own old {holders} {room}{stalls}")
     if way == "wait":
         draft.remedy, draft.commands = "Wait: the rollout stops them as it goes, and the new pods then fit", ()
-        return
+        return True
+    if obstacle := _next_obstacle(case):
+        draft.summary = sentences(draft.summary, f"A new pod would not start even so: {obstacle}")
+        draft.remedy, draft.commands = "Mend that first. Stopping an old pod now would only take it out of service", ()
+        return False
     if way == "one-first":
         do, strategy = "Let the rollout stop an old pod first, with maxSurge 0 and maxUnavailable 1", _ONE_FIRST
         price = "one pod fewer serves during each rollout"
@@ -92,8 +106,33 @@ def _reword(case: Case, draft: Draft, handover: Handover, way: Way, room: str) -
     spare = (
         "raise the quota" if draft.cause is QUOTA else "" if kind == "DaemonSet" else "add a node that suits the pod"
     )
-    draft.remedy = sentences(f"{do}: {price}", spare and f"To avoid that, {spare} instead")
+    draft.remedy = sentences(
+        f"{do}: {price}",
+        "If the new pod then fails, that lasts until it is mended or rolled back",
+        spare and f"To avoid that, {spare} instead",
+    )
     draft.commands = tuple(filter(None, [case.kubectl("patch {} {} -p {}", kind.lower(), case.owner.name, patch)]))
+    return True
+
+
+def _next_obstacle(case: Case) -> str:
+    """What is known to stop the new template's pods once they have room."""
+    if not (template := case.workload and case.workload.template):
+        return ""
+    for source in (*environment_sources(template.spec), *volume_sources(template.spec)):
+        if not source.optional and case.find(Object, source.name, source.kind) is Gap.ABSENT:
+            return f"it needs {source.kind} {source.name}, which does not exist"
+    if case.pod or not case.snapshot.is_listed("Node"):
+        return ""  # a pod that exists has been tried on the nodes
+    # On empty nodes, and without the rules that need other objects.
+    affinity = Affinity(node_affinity=template.spec.affinity.node_affinity) if template.spec.affinity else None
+    alone = Pod(metadata=template.metadata, spec=replace(template.spec, volumes=[], affinity=affinity))
+    unfit = no_fit(Cluster(case.snapshot.all(Node), ()), alone)
+    return (
+        f"no node suits it. The nearest, {unfit.node.name}, {unfit.rejections[0].reason}"
+        if unfit and unfit.node
+        else ""
+    )
 
 
 RULES = (held_by_old_pods,)

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 from podtug.diagnose.case import Case, shown
 from podtug.diagnose.cause import Cause, Draft
-from podtug.diagnose.words import sentences
+from podtug.diagnose.words import counted, sentences
 from podtug.messages.facts import Stage
 from podtug.model.meta import condition
 from podtug.model.pod import PodSpec
 from podtug.model.workload import Workload
+from podtug.semantics.health import is_half_rolled_out
 
 PAUSED = Cause(
-    "rollout-paused", Stage.ADMIT, "The Deployment is paused, and has never made a pod",
-    meaning="A paused Deployment makes no ReplicaSet, so one that was created paused has no pod and no event.",
-    signs="`spec.paused`, and no pod. Where a paused Deployment has pods, their own findings tell of the pause.",
+    "rollout-paused", Stage.ADMIT, "The Deployment is paused, so its template reaches no pod",
+    meaning="A paused Deployment makes no ReplicaSet, so a change to it does nothing, and one that was created "
+    "paused has no pod and no event.",
+    signs="`spec.paused`, and no pod or outdated ones. Where its pods are stuck, their own findings tell of the pause.",
     cure="Resume it with `kubectl rollout resume`.",
 )  # fmt: skip
 
@@ -141,19 +143,20 @@ def paused_deployments(case: Case) -> list[Draft]:
     return []
 
 
-def never_begun(case: Case) -> Iterator[Draft]:
+def kept_waiting(case: Case) -> Iterator[Draft]:
     deployment = case.workload
     if not (deployment and is_paused(case) and case.about == case.owner) or case.pasted or case.predicted:
         return
     status = deployment.status
     if not (status.replicas or deployment.spec.replicas == 0 or condition(status.conditions, "ReplicaFailure")):
-        yield PAUSED(
-            "The Deployment is paused and has no pod. It makes none until it is resumed",
-            do="Resume it, unless it is meant to wait",
-            run=[_resume(case)],
-            seen=[shown(deployment, "paused: true")],
-            impact="risk",
-        )
+        summary = "The Deployment is paused and has no pod. It makes none until it is resumed"
+    elif is_half_rolled_out(deployment) and not any(it.blocked for it in case.scene.cases if it.owner == case.owner):
+        old = counted(status.replicas - status.updated_replicas, "pod")
+        summary = f"The Deployment is paused, and keeps {old} of an earlier template until it is resumed"
+    else:
+        return
+    do = "Resume it, unless it is meant to wait"
+    yield PAUSED(summary, do=do, run=[_resume(case)], seen=[shown(deployment, "paused: true")], impact="risk")
 
 
-RULES = (held_back_changes, fixed_specs, outdated_pods, paused_deployments, never_begun)
+RULES = (held_back_changes, fixed_specs, outdated_pods, paused_deployments, kept_waiting)

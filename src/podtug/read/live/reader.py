@@ -13,7 +13,7 @@ from podtug.read.live.inquiry import Inquiry
 from podtug.read.live.inventory import read_inventory
 from podtug.read.live.placing import read_claims, read_hosts, read_nodes, read_schedulers
 from podtug.read.live.pulls import read_pulls
-from podtug.read.live.starting import read_accounts, read_configuration, read_crashes
+from podtug.read.live.starting import read_accounts, read_configuration, read_crashes, read_next_steps
 from podtug.read.live.trouble import Trouble
 
 _FOLLOW_UPS = (
@@ -24,6 +24,7 @@ _FOLLOW_UPS = (
     read_nodes,
     read_hosts,
     read_claims,
+    read_next_steps,
     read_schedulers,
 )
 

@@ -3,12 +3,13 @@
 from collections import Counter
 
 from podtug.model.pod import ContainerStatus, Pod
+from podtug.model.workload import Workload
 from podtug.read.live.asks import Get, Listing, Names
 from podtug.read.live.inquiry import Inquiry
 from podtug.read.live.logs import Log, has_moved_on
 from podtug.read.live.trouble import Trouble, waiting_reasons
 from podtug.semantics.configuration import environment_sources, volume_sources
-from podtug.semantics.health import is_looping, running_init_container
+from podtug.semantics.health import is_half_rolled_out, is_looping, running_init_container
 
 _MOST_LOGGED_PODS = 3  # of one workload
 
@@ -21,6 +22,16 @@ def read_configuration(inquiry: Inquiry, trouble: Trouble) -> None:
         if pod.status.phase == "Pending" and trouble.is_warned(pod, "FailedMount"):
             wanted += (Get(each.kind, pod.namespace, each.name) for each in volume_sources(pod.spec))
     inquiry.ask("ConfigMaps and Secrets", needed=wanted, helpful=[Names(each.kind, each.namespace) for each in wanted])
+
+
+def read_next_steps(inquiry: Inquiry, trouble: Trouble) -> None:
+    """Before a rollout is told to stop an old pod first, whether the new one would then start."""
+    waiting = {each.namespace for each in (*trouble.unplaced, *trouble.short)}
+    for each in filter(is_half_rolled_out, inquiry.snapshot.all(Workload, "Deployment")):
+        if each.namespace in waiting and each.template:
+            sources = (*environment_sources(each.template.spec), *volume_sources(each.template.spec))
+            names = (Names(kind, each.namespace) for kind in sorted({source.kind for source in sources}))
+            inquiry.ask("what a rollout needs", helpful=[Listing("Node"), *names])
 
 
 def read_accounts(inquiry: Inquiry, trouble: Trouble) -> None:
