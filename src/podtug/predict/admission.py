@@ -10,7 +10,7 @@ from podtug.model.access import ServiceAccount
 from podtug.model.meta import Object
 from podtug.model.policies import EndpointSlice, Service, WebhookConfiguration
 from podtug.model.snapshot import Gap, Snapshot
-from podtug.predict.intents import Intent, limit_ranges
+from podtug.predict.intents import Intent
 from podtug.semantics.admission import limit_range_faults, pod_security_faults, webhooks_for
 from podtug.semantics.apis import find_api
 
@@ -26,7 +26,7 @@ def _refusals(intent: Intent) -> Iterator[Draft]:
     case, spec = intent.case, intent.pod.spec
     if spec.account != "default" and case.find(ServiceAccount, spec.account) is Gap.ABSENT:
         yield _worded(case, Refused("account", spec.account), f"serviceAccountName: {spec.account}")
-    if (ranges := limit_ranges(case)) and (faults := limit_range_faults(spec, ranges)):
+    if intent.limit_ranges and (faults := limit_range_faults(spec, intent.limit_ranges)):
         yield _worded(case, Refused("limit-range", detail=", ".join(faults)), faults[0])
     for kind, name in (("PriorityClass", spec.priority_class_name), ("RuntimeClass", spec.runtime_class_name)):
         if name and case.snapshot.find(Object, None, name, kind) is Gap.ABSENT:

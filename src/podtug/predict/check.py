@@ -14,8 +14,9 @@ from podtug.model.snapshot import Snapshot
 from podtug.model.workload import Workload
 from podtug.predict import admission, apis, pulls, quotas
 from podtug.predict.configuration import missing_sources
-from podtug.predict.hooks import made_too_late
+from podtug.predict.hooks import made_too_late, spare_the_release
 from podtug.predict.intents import Intent, intents
+from podtug.predict.phases import Release
 from podtug.predict.placement import place_all
 from podtug.predict.schedulers import scheduler_faults
 from podtug.predict.validation import invalid_objects, misnamed_ports
@@ -32,13 +33,14 @@ _ON_LIVE_OBJECTS = tuple(
 def check(manifests: Manifests, target: Snapshot, *, probe: bool) -> Report:
     scene = Scene(lay_over(target, manifests.snapshot))
     sources = [each for each in manifests.objects if isinstance(each, Pod | Workload)] + manifests.embedded
-    wanted = list(intents(scene, target, sources))
+    release = Release(manifests.objects, target)
+    wanted = list(intents(scene, target, sources, release))
     for intent in wanted:
         intent.case.drafts += (
             *admission.refusals(intent),
             *scheduler_faults(intent),
             *missing_sources(intent, manifests),
-            *made_too_late(intent, manifests, target),
+            *made_too_late(intent, manifests, target, release),
         )
     place_all(scene.snapshot, wanted, manifests.mentioned)
     quotas.count_pods(wanted, target)
@@ -50,7 +52,9 @@ def check(manifests: Manifests, target: Snapshot, *, probe: bool) -> Report:
             draft.evidence = draft.evidence or list(filter(None, [case.in_spec(str(case.about))]))
     of_objects = [*_object_cases(scene, manifests, target), *quotas.count_claims(scene, manifests.objects, target)]
     as_written = [*invalid_objects(scene, manifests, target), *misnamed_ports(scene, manifests, wanted)]
-    return _report(manifests, scene, wanted, [*as_written, *of_objects, *scene.cases])
+    cases = [*as_written, *of_objects, *scene.cases]
+    spare_the_release(cases, manifests, release)
+    return _report(manifests, scene, wanted, cases)
 
 
 def _object_cases(scene: Scene, manifests: Manifests, target: Snapshot) -> list[Case]:

@@ -1,22 +1,21 @@
 """Helm waits for a hook's Job or Pod to end, so one that needs what Helm makes only afterwards never does."""
 
-import re
 from collections.abc import Iterator
 
-from podtug.diagnose.case import shown
+from podtug.diagnose.case import Case, shown
 from podtug.diagnose.cause import Draft
 from podtug.diagnose.causes import admission, configuration, pull_secrets, volumes
 from podtug.diagnose.words import sentences
+from podtug.model.message import ref_of
 from podtug.model.meta import Object
 from podtug.model.pod import PodSpec
 from podtug.model.snapshot import Gap, Snapshot
-from podtug.model.workload import Workload
 from podtug.predict.configuration import required_sources
 from podtug.predict.intents import Intent
+from podtug.predict.phases import HOOK, WEIGHT, Release, comes_before, is_awaited, phases, weight
 from podtug.predict.world import is_new
 from podtug.read.manifests import Manifests
 
-_HOOK, _WEIGHT = "helm.sh/hook", "helm.sh/hook-weight"
 _PULL_SECRET = "pull secret"
 _CAUSES = {
     "ServiceAccount": admission.ACCOUNT_MISSING,
@@ -27,18 +26,17 @@ _CAUSES = {
 }
 
 
-def made_too_late(intent: Intent, manifests: Manifests, target: Snapshot) -> Iterator[Draft]:
-    hook, case = intent.source, intent.case
-    if hook.kind not in ("Job", "Pod") or not _phases(hook):
+def made_too_late(intent: Intent, manifests: Manifests, target: Snapshot, release: Release) -> Iterator[Draft]:
+    hook, action = intent.source, release.action
+    if not is_awaited(hook):
         return
-    action = "upgrade" if case.scene.once("is installed", lambda: _is_installed(manifests, target)) else "install"
-    phase = next((each for each in (f"pre-{action}", f"post-{action}") if each in _phases(hook)), None)
+    phase = next((each for each in (f"pre-{action}", f"post-{action}") if each in phases(hook)), None)
     if phase is None:
         return
     for role, name in dict.fromkeys(_needs(intent.pod.spec)):
         kind = "Secret" if role == _PULL_SECRET else role
         needed = manifests.snapshot.find(Object, hook.namespace, name, kind)
-        if not isinstance(needed, Object) or _comes_before(needed, hook, phase):
+        if not isinstance(needed, Object) or comes_before(needed, hook, phase):
             continue
         live = Gap.ABSENT if is_new(target, hook.namespace or "") else target.find(Object, hook.namespace, name, kind)
         if isinstance(live, Object):
@@ -55,13 +53,11 @@ def made_too_late(intent: Intent, manifests: Manifests, target: Snapshot) -> Ite
                 *doubts,
                 "kubectl apply ignores hooks, and is not affected",
             ),
-            do=f'Annotate {kind} {name} with {_HOOK}: {",".join(_phases(hook))} and {_WEIGHT}: "{_weight(hook) - 1}"'
+            do=f'Annotate {kind} {name} with {HOOK}: {",".join(phases(hook))} and {WEIGHT}: "{weight(hook) - 1}"'
             + (
-                ""
-                if _phases(needed)
-                else ". Helm does not uninstall a hook, so a copy for this one alone may be better"
+                "" if phases(needed) else ". Helm does not uninstall a hook, so a copy for this one alone may be better"
             ),
-            seen=[shown(hook, f"{_HOOK}: {','.join(_phases(hook))}"), shown(needed, f"{kind} {name}")],
+            seen=[shown(hook, f"{HOOK}: {','.join(phases(hook))}"), shown(needed, f"{kind} {name}")],
             impact="blocking" if is_sure else "risk",
             confidence="likely" if is_sure else "possible",
             topic=name,
@@ -77,31 +73,22 @@ def _needs(spec: PodSpec) -> Iterator[tuple[str, str]]:
     yield from ((_PULL_SECRET, name) for name in spec.pull_secrets)
 
 
-def _is_installed(manifests: Manifests, target: Snapshot) -> bool:
-    own = (each for each in manifests.objects if isinstance(each, Workload) and not _phases(each))
-    return any(isinstance(target.find(Object, each.namespace, each.name, each.kind), Object) for each in own)
-
-
-def _comes_before(needed: Object, hook: Object, phase: str) -> bool:
-    phases = _phases(needed)
-    if phase.startswith("post-") and (not phases or phase.replace("post-", "pre-") in phases):
-        return True
-    # Hooks go by weight, then by name, and only then by kind, where Jobs and Pods come after all that they can need.
-    return phase in phases and (_weight(needed), needed.name) <= (_weight(hook), hook.name)
-
-
 def _when(needed: Object, phase: str) -> str:
-    if not (phases := _phases(needed)):
+    if not (made_in := phases(needed)):
         return "is no hook and is made only after the hooks have ended"
-    if phase in phases:
+    if phase in made_in:
         return "comes after it in the order of weights and then names"
-    return f"is made only for {' and '.join(phases)}"
+    return f"is made only for {' and '.join(made_in)}"
 
 
-def _phases(item: Object) -> list[str]:
-    return item.metadata.annotations.get(_HOOK, "").lower().replace(",", " ").split()
-
-
-def _weight(item: Object) -> int:
-    text = item.metadata.annotations.get(_WEIGHT, "")
-    return int(text) if re.fullmatch(r"[-+]?[0-9]{1,18}", text) else 0
+def spare_the_release(cases: list[Case], manifests: Manifests, release: Release) -> None:
+    """What is wrong with a hook for tests, deletion or rollback holds up no install or upgrade."""
+    left_out = {ref_of(each): each for each in manifests.objects if release.leaves_out(each)}
+    made = {ref_of(each) for each in manifests.objects if left_out and not release.leaves_out(each)}
+    for case in (each for each in cases if each.about in left_out and each.about not in made):
+        only_for = " and ".join(phases(left_out[case.about]))
+        for draft in (each for each in case.drafts if each.impact == "blocking"):
+            draft.impact = "risk"
+            draft.summary = sentences(
+                draft.summary, f"This is a {only_for} hook, so it does not hold up `helm {release.action}`"
+            )

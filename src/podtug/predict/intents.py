@@ -16,9 +16,10 @@ from podtug.model.access import ServiceAccount
 from podtug.model.message import Ref, ref_of
 from podtug.model.meta import Metadata, Object
 from podtug.model.pod import Pod, PodSpec
-from podtug.model.policies import LimitRange
+from podtug.model.policies import LimitRange, ResourceQuota
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import RollingUpdate, Workload
+from podtug.predict.phases import Release, Turn, comes_before, phases
 from podtug.predict.rollouts import changes_pods, sets_env_values
 from podtug.semantics.admission import apply_limit_ranges
 
@@ -32,6 +33,9 @@ class Intent(Struct):
     replicas: int  # for a DaemonSet, placement counts them
     old: list[Pod]
     changes_pods: bool  # as far as can be seen
+    turn: Turn
+    limit_ranges: list[LimitRange]  # that are there when its pods are made
+    quotas: list[ResourceQuota]  # likewise
 
     @property
     def may_surge(self) -> bool:
@@ -68,7 +72,7 @@ def _of(share: int | str | None, whole: int) -> float:
     return 1 if not digits.isdecimal() else int(digits) * (whole / 100 if text.endswith("%") else 1)
 
 
-def intents(scene: Scene, target: Snapshot, sources: list[Pod | Workload]) -> Iterator[Intent]:
+def intents(scene: Scene, target: Snapshot, sources: list[Pod | Workload], release: Release) -> Iterator[Intent]:
     running: dict[Ref, list[Pod]] = defaultdict(list)
     namespaces = {each.namespace for each in sources}
     for pod in target.all(Pod):
@@ -79,11 +83,25 @@ def intents(scene: Scene, target: Snapshot, sources: list[Pod | Workload]) -> It
             case = Case(scene, ref_of(source))
             metadata = Metadata(source.name, source.namespace, labels=template.metadata.labels)
             metadata.annotations = template.metadata.annotations
-            pod = Pod("v1", "Pod", metadata, source.origin, _admitted(case, template.spec))
+            turn = release.turn(source)
+            policies = [*in_namespace(case, "LimitRange"), *in_namespace(case, "ResourceQuota")]
+            policies = list(_there_before(source, policies, target)) if turn == "before" else policies
+            ranges = [each for each in policies if isinstance(each, LimitRange)]
+            quotas = [each for each in policies if isinstance(each, ResourceQuota)]
+            pod = Pod("v1", "Pod", metadata, source.origin, _admitted(case, template.spec, ranges))
             case.owner, case.pod, case.blueprint = case.about, pod, pod
             old = running.get(case.about, [])
             changes = not old or changes_pods(pod, old, template.spec, _stored_spec(target, source))
-            yield Intent(case, source, pod, replicas, old, changes)
+            yield Intent(case, source, pod, replicas, old, changes, turn, ranges, quotas)
+
+
+def _there_before(hook: Object, policies: list[Object], target: Snapshot) -> Iterator[Object]:
+    """A pre- hook meets the chart's own objects as the target has them, unless they are earlier hooks."""
+    for policy in policies:
+        if any(comes_before(policy, hook, phase) for phase in phases(hook) if phase.startswith("pre-")):
+            yield policy
+        elif isinstance(live := target.find(Object, policy.namespace, policy.name, policy.kind), Object):
+            yield live
 
 
 def _stored_spec(target: Snapshot, source: Pod | Workload) -> PodSpec | None:
@@ -101,10 +119,6 @@ def in_namespace(case: Case, kind: str) -> list[Object]:
     return case.scene.once(("by namespace", kind), by_namespace).get(case.namespace, [])
 
 
-def limit_ranges(case: Case) -> list[LimitRange]:
-    return [each for each in in_namespace(case, "LimitRange") if isinstance(each, LimitRange)]
-
-
 def _replicas(source: Pod | Workload) -> int:
     if isinstance(source, Pod):
         return 1
@@ -114,8 +128,8 @@ def _replicas(source: Pod | Workload) -> int:
     return 0 if spec.suspend else 1 if wanted is None else max(wanted, 0)
 
 
-def _admitted(case: Case, spec: PodSpec) -> PodSpec:
-    if ranges := limit_ranges(case):
+def _admitted(case: Case, spec: PodSpec, ranges: list[LimitRange]) -> PodSpec:
+    if ranges:
         spec = apply_limit_ranges(spec, ranges)
     account = case.find(ServiceAccount, spec.account)
     if isinstance(account, ServiceAccount) and not spec.image_pull_secrets:

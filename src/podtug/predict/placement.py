@@ -28,8 +28,13 @@ def place_all(world: Snapshot, intents: list[Intent], mentioned: set[str]) -> No
     if not world.is_listed("Node"):
         return
     waiting = {id(each): list(_replicas(world, each, mentioned)) for each in intents if not each.pod.spec.node_name}
-    todo = [each for each in intents if id(each) in waiting]
+    before, todo, after = (
+        [each for each in intents if id(each) in waiting and each.turn == turn]
+        for turn in ("before", "together", "after")
+    )
     cluster = cluster_of(world)
+    for intent in before:
+        _run_alone(cluster, intent, waiting[id(intent)])
     for intent in todo:
         if intent.may_surge and (stall := no_fit(cluster, waiting[id(intent)][0])):
             intent.case.drafts.append(_stalled(intent, stall))
@@ -44,6 +49,20 @@ def place_all(world: Snapshot, intents: list[Intent], mentioned: set[str]) -> No
     for intent in todo:
         if pods := waiting[id(intent)]:
             intent.case.drafts.append(_unplaced(cluster, intent, pods))
+    for intent in after:
+        _run_alone(cluster, intent, waiting[id(intent)])
+
+
+def _run_alone(cluster: Cluster, hook: Intent, pods: list[Pod]) -> None:
+    """Helm waits for a hook to end, so its pods leave their room to whatever comes next."""
+    for pod in hook.old:
+        cluster.remove(pod)
+    unplaced = list(pods)
+    _place(cluster, hook, unplaced)
+    if unplaced:
+        hook.case.drafts.append(_unplaced(cluster, hook, unplaced))
+    for pod in pods:
+        cluster.remove(pod)
 
 
 def _replicas(world: Snapshot, intent: Intent, mentioned: set[str]) -> Iterator[Pod]:

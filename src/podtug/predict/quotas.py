@@ -29,12 +29,14 @@ def count_pods(intents: list[Intent], target: Snapshot) -> None:
     freed: dict[str | None, list[PodSpec]] = defaultdict(list)
     for intent in intents:
         freed[intent.case.namespace] += (each.spec for each in intent.old)
-    for intent in intents:
-        namespace, quotas = intent.case.namespace, _quotas(intent.case)
-        drafts = (_over_quota(intent, each, freed[namespace], added[namespace], target) for each in quotas)
+    for intent in sorted(intents, key=lambda each: each.turn == "after"):
+        namespace, quotas = intent.case.namespace, intent.quotas
+        is_first = intent.turn == "before"
+        gone, come = ([each.spec for each in intent.old], []) if is_first else (freed[namespace], added[namespace])
+        drafts = (_over_quota(intent, each, gone, come, target) for each in quotas)
         draft = max(filter(None, drafts), key=lambda each: each.impact == "blocking", default=None)
         intent.case.drafts += [draft] if draft else []
-        if quotas and not intent.case.blocked:
+        if quotas and intent.turn == "together" and not intent.case.blocked:
             added[namespace] += repeat(intent.pod.spec, min(intent.replicas, MOST_REPLICAS))
 
 
@@ -46,7 +48,9 @@ def _over_quota(
     intent: Intent, quota: ResourceQuota, freed: list[PodSpec], added: list[PodSpec], target: Snapshot
 ) -> Draft | None:
     case, spec = intent.case, intent.pod.spec
-    seen = [case.in_spec(f"replicas: {intent.replicas}"), shown(quota, f"ResourceQuota {quota.name}")]
+    has_replicas = isinstance(intent.source, Workload) and intent.source.spec.replicas is not None
+    asker = f"replicas: {intent.replicas}" if has_replicas else f"{intent.source.kind} {intent.source.name}"
+    seen = [case.in_spec(asker), shown(quota, f"ResourceQuota {quota.name}")]
     # A quota that is new has counted nothing yet, and will count the pods that are there.
     uncounted = () if quota.status.used else target.all(Pod)
     there = [pod.spec for pod in uncounted if pod.namespace == case.namespace and not pod.finished]
