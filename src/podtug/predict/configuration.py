@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from podtug.diagnose.case import Case
 from podtug.diagnose.cause import Draft
 from podtug.diagnose.causes.configuration import missing
 from podtug.diagnose.words import sentences
-from podtug.model.access import Role
+from podtug.model.access import Binding, Role, ServiceAccount
 from podtug.model.meta import Object
 from podtug.model.pod import PodSpec
 from podtug.model.secret import ConfigMap, Secret
@@ -13,6 +14,9 @@ from podtug.model.snapshot import Gap
 from podtug.predict.intents import Intent
 from podtug.read.manifests import Manifests
 from podtug.semantics.configuration import Source, environment_sources, volume_sources
+
+_TOKEN_TYPE, _TOKEN_KEYS = "kubernetes.io/service-account-token", ["token", "ca.crt", "namespace"]
+_BUILT_IN_WRITERS = ("edit", "admin", "cluster-admin")
 
 
 def required_sources(spec: PodSpec) -> Iterator[Source]:
@@ -26,7 +30,7 @@ def missing_sources(intent: Intent, manifests: Manifests) -> Iterator[Draft]:
     case = intent.case
     for source in required_sources(intent.pod.spec):
         found = case.find(Object, source.name, source.kind)
-        held = found.keys if isinstance(found, ConfigMap | Secret) else None
+        held = _keys(case, found) if isinstance(found, ConfigMap | Secret) else None
         if found is Gap.ABSENT:
             draft = missing(case, source.kind, source.name)
         elif held is not None and (key := next((each for each in source.keys if each not in held), "")):
@@ -43,16 +47,42 @@ def missing_sources(intent: Intent, manifests: Manifests) -> Iterator[Draft]:
         yield draft
 
 
+def _keys(case: Case, source: ConfigMap | Secret) -> list[str] | None:
+    """The token controller fills in a Secret of its type, if the ServiceAccount exists."""
+    if isinstance(source, Secret) and source.type == _TOKEN_TYPE and source.keys is not None:
+        account = source.metadata.annotations.get("kubernetes.io/service-account.name", "default")
+        if account == "default" or case.find(ServiceAccount, account) is not Gap.ABSENT:
+            return source.keys + _TOKEN_KEYS
+    return source.keys
+
+
 def _possible_maker(intent: Intent, manifests: Manifests, source: Source) -> str:
     if source.name in manifests.mentioned:
         return "Another object in these manifests names it"
-    resource = f"{source.kind.lower()}s"
+    resource, world = f"{source.kind.lower()}s", intent.case.snapshot
 
     def find_writer() -> str:
         for role in manifests.snapshot.all(Role, "Role", "ClusterRole"):
-            for rule in role.rules or ():
-                if {"*", resource} & set(rule.resources) and {"*", "create", "update", "patch"} & set(rule.verbs):
-                    return f"{role.kind} {role.name} in these manifests may write {source.kind}s"
+            if _writes(role, resource):
+                return f"{role.kind} {role.name} in these manifests may write {source.kind}s"
+        for binding in manifests.snapshot.all(Binding, "RoleBinding", "ClusterRoleBinding"):
+            ref = binding.role_ref
+            bound = world.find(Role, binding.namespace if ref.kind == "Role" else None, ref.name, ref.kind)
+            is_built_in = ref.kind == "ClusterRole" and ref.name in _BUILT_IN_WRITERS
+            if _is_for_pods(binding) and (is_built_in or (isinstance(bound, Role) and _writes(bound, resource))):
+                grant = f"{binding.kind} {binding.name} in these manifests grants {ref.kind} {ref.name}"
+                return f"{grant}, which may write {source.kind}s"
         return ""
 
     return intent.case.scene.once(("writer", resource), find_writer)
+
+
+def _writes(role: Role, resource: str) -> bool:
+    return any(
+        {"*", resource} & set(rule.resources) and {"*", "create", "update", "patch"} & set(rule.verbs)
+        for rule in role.rules or ()
+    )
+
+
+def _is_for_pods(binding: Binding) -> bool:
+    return any(it.kind == "ServiceAccount" or it.name.startswith("system:serviceaccount") for it in binding.subjects)
