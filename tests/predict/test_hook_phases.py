@@ -56,3 +56,23 @@ def test_a_hook_that_the_release_does_not_run_is_a_risk_at_most(piped, phase):
 def test_offline_an_upgrade_hook_may_run(piped):
     job = hook("pre-upgrade", main={"image": "Team/App:1"})
     assert piped(offline(), deployment(), job) == [("image-reference-invalid", "blocking")]
+
+
+def settings(phase, policy="before-hook-creation"):
+    made = hooked(obj("ConfigMap", "settings"), phase)
+    made["metadata"]["annotations"]["helm.sh/hook-delete-policy"] = policy
+    return made
+
+
+def test_a_workload_cannot_use_a_hook_that_is_deleted(piped):
+    app, fleeting = deployment(container=USES_SETTINGS), settings("pre-install", "hook-failed, hook-succeeded")
+    assert piped(cluster(), app, fleeting) == [(MISSING, "blocking")]
+    assert piped(cluster(), app, settings("pre-install")) == []
+    assert piped(cluster(), app, obj("ConfigMap", "settings"), fleeting) == []
+    assert piped(cluster(), hooked(hook(main=USES_SETTINGS), "pre-install", 1), fleeting) == []
+
+
+def test_a_workload_that_waits_for_a_post_hook_is_a_risk(piped):
+    app = deployment(container=USES_SETTINGS)
+    assert piped(cluster(), app, settings("post-install")) == [(MISSING, "risk")]
+    assert piped(cluster(obj("ConfigMap", "settings")), app, settings("post-install")) == []

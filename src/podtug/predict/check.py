@@ -14,7 +14,7 @@ from podtug.model.snapshot import Snapshot
 from podtug.model.workload import Workload
 from podtug.predict import admission, apis, pulls, quotas
 from podtug.predict.configuration import missing_sources
-from podtug.predict.hooks import made_too_late, spare_the_release
+from podtug.predict.hooks import made_only_as_a_hook, made_too_late, spare_the_release
 from podtug.predict.intents import Intent, intents
 from podtug.predict.phases import Release
 from podtug.predict.placement import place_all
@@ -41,6 +41,7 @@ def check(manifests: Manifests, target: Snapshot, *, probe: bool) -> Report:
             *scheduler_faults(intent),
             *missing_sources(intent, manifests),
             *made_too_late(intent, manifests, target, release),
+            *made_only_as_a_hook(intent, manifests, target, release),
         )
     place_all(scene.snapshot, wanted, manifests.mentioned)
     quotas.count_pods(wanted, target)

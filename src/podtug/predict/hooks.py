@@ -1,5 +1,6 @@
-"""Helm waits for a hook's Job or Pod to end, so one that needs what Helm makes only afterwards never does."""
+"""Pods that need what Helm has not made yet, or has deleted again, because one of the two is a hook."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from podtug.diagnose.case import Case, shown
@@ -12,11 +13,22 @@ from podtug.model.pod import PodSpec
 from podtug.model.snapshot import Gap, Snapshot
 from podtug.predict.configuration import required_sources
 from podtug.predict.intents import Intent
-from podtug.predict.phases import HOOK, WEIGHT, Release, comes_before, is_awaited, phases, weight
+from podtug.predict.phases import (
+    DELETE_POLICY,
+    HOOK,
+    WEIGHT,
+    Release,
+    comes_before,
+    is_awaited,
+    is_deleted_after_its_phase,
+    phases,
+    weight,
+)
 from podtug.predict.world import is_new
 from podtug.read.manifests import Manifests
 
 _PULL_SECRET = "pull secret"
+_APPLY_IS_SPARED = "kubectl apply ignores hooks, and is not affected"
 _CAUSES = {
     "ServiceAccount": admission.ACCOUNT_MISSING,
     "ConfigMap": configuration.MISSING,
@@ -38,7 +50,7 @@ def made_too_late(intent: Intent, manifests: Manifests, target: Snapshot, releas
         needed = manifests.snapshot.find(Object, hook.namespace, name, kind)
         if not isinstance(needed, Object) or comes_before(needed, hook, phase):
             continue
-        live = Gap.ABSENT if is_new(target, hook.namespace or "") else target.find(Object, hook.namespace, name, kind)
+        live = _in_target(needed, target)
         if isinstance(live, Object):
             continue
         doubts = (
@@ -51,7 +63,7 @@ def made_too_late(intent: Intent, manifests: Manifests, target: Snapshot, releas
                 f"This {phase} hook needs {role} {name}, which {_when(needed, phase)}, so `helm {action}` would wait "
                 "for the hook until it times out",
                 *doubts,
-                "kubectl apply ignores hooks, and is not affected",
+                _APPLY_IS_SPARED,
             ),
             do=f'Annotate {kind} {name} with {HOOK}: {",".join(phases(hook))} and {WEIGHT}: "{weight(hook) - 1}"'
             + (
@@ -62,6 +74,60 @@ def made_too_late(intent: Intent, manifests: Manifests, target: Snapshot, releas
             confidence="likely" if is_sure else "possible",
             topic=name,
         )
+
+
+def made_only_as_a_hook(intent: Intent, manifests: Manifests, target: Snapshot, release: Release) -> Iterator[Draft]:
+    """What one of the chart's ordinary workloads needs, and Helm does not leave there for it."""
+    user, command = intent.source, f"helm {release.action}"
+    if phases(user):
+        return
+    copies = intent.case.scene.once("copies", lambda: _copies(manifests))
+    for role, name in dict.fromkeys(_needs(intent.pod.spec)):
+        kind = "Secret" if role == _PULL_SECRET else role
+        made = copies.get((kind, user.namespace, name))
+        if not made or not all(map(phases, made)):
+            continue
+        early = [each for each in made if release.runs(each, "pre")]
+        if not all(map(is_deleted_after_its_phase, early)):
+            continue
+        needed = (early or made)[0]
+        seen = [shown(needed, f"{HOOK}: {','.join(phases(needed))}"), intent.case.in_spec(f"uses {kind} {name}")]
+        doubts = ["That matters only if the image is private" if role == _PULL_SECRET else ""]
+        if early:
+            why = "is a hook that Helm deletes again before it makes the chart's other objects"
+            do = f"Remove hook-succeeded from the {DELETE_POLICY} of {kind} {name}, or add a copy that is no hook"
+            seen.append(shown(needed, f"{DELETE_POLICY}: {needed.metadata.annotations[DELETE_POLICY]}"))
+        elif isinstance(live := _in_target(needed, target), Object) or user.kind in ("Job", "CronJob"):
+            continue  # --wait does not wait for these two
+        else:
+            why = f"is made only for {' and '.join(phases(needed))}, so `{command} --wait` would time out"
+            do = f"Remove {HOOK} from {kind} {name}, or make it a pre-{release.action} hook"
+            doubts.append("It may be in the cluster already" if live is Gap.UNKNOWN else "")
+        is_sure = bool(early) and manifests.is_from_helm and not any(doubts)
+        yield intent.refused(
+            _CAUSES[role](
+                sentences(f"The pods need {role} {name}, which {why}", *doubts, _APPLY_IS_SPARED),
+                do=do,
+                seen=seen,
+                impact="blocking" if is_sure else "risk",
+                confidence="likely" if manifests.is_from_helm and not any(doubts) else "possible",
+                topic=name,
+            )
+        )
+
+
+def _copies(manifests: Manifests) -> dict[tuple[str, str | None, str], list[Object]]:
+    """A chart may hold an object twice: as a hook, for other hooks, and for good."""
+    copies = defaultdict(list)
+    for each in manifests.objects:
+        copies[each.kind, each.namespace, each.name].append(each)
+    return copies
+
+
+def _in_target(item: Object, target: Snapshot) -> Object | Gap:
+    if is_new(target, item.namespace or ""):
+        return Gap.ABSENT
+    return target.find(Object, item.namespace, item.name, item.kind)
 
 
 def _needs(spec: PodSpec) -> Iterator[tuple[str, str]]:
