@@ -4,7 +4,7 @@ import pytest
 
 from tests.e2e.faults import obj
 from tests.predict import test_check
-from tests.predict.test_check import cluster, deployment, found
+from tests.predict.test_check import cluster, deployment, found, running
 
 check = test_check.check
 
@@ -36,3 +36,16 @@ def test_an_account_bound_to_a_role_of_the_clusters_may_make_a_secret(check, kin
     binding = obj("RoleBinding", "g", RBAC, roleRef={"kind": kind, "name": role}, subjects=subjects)
     app = deployment(container={"envFrom": [{"secretRef": {"name": "generated"}}]})
     assert found(check(cluster(writer), binding, app)) == [("config-ref-missing", impact)]
+
+
+def paused(app, value=True):
+    return app | {"spec": app["spec"] | {"paused": value}}
+
+
+def test_a_paused_deployment_rolls_nothing_out(check):
+    old, new = deployment(), deployment(container={"image": "r.example.com/app:3"})
+    assert found(check(cluster(), paused(new))) == [("rollout-paused", "risk")]
+    target = cluster(*running(paused(old)))
+    (finding,) = check(target, new).findings
+    assert (finding.impact, finding.remedy.commands) == ("risk", ("kubectl rollout resume deployment/app -n default",))
+    assert found(check(target, old)) == found(check(target, paused(new, value=False))) == []

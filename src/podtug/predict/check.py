@@ -16,6 +16,7 @@ from podtug.predict import admission, apis, pulls, quotas
 from podtug.predict.configuration import missing_sources
 from podtug.predict.hooks import made_only_as_a_hook, made_too_late, spare_the_release
 from podtug.predict.intents import Intent, intents
+from podtug.predict.pauses import held_by_a_pause
 from podtug.predict.phases import Release
 from podtug.predict.placement import place_all
 from podtug.predict.schedulers import scheduler_faults
@@ -51,6 +52,8 @@ def check(manifests: Manifests, target: Snapshot, *, probe: bool) -> Report:
         for draft in case.drafts:
             draft.commands = tuple(each for each in draft.commands if not each.startswith(_ON_LIVE_OBJECTS))
             draft.evidence = draft.evidence or list(filter(None, [case.in_spec(str(case.about))]))
+    for intent in wanted:  # a pause is lifted in the cluster, so its command stays
+        intent.case.drafts += held_by_a_pause(intent, manifests, target)
     of_objects = [*_object_cases(scene, manifests, target), *quotas.count_claims(scene, manifests.objects, target)]
     as_written = [*invalid_objects(scene, manifests, target), *misnamed_ports(scene, manifests, wanted)]
     cases = [*as_written, *of_objects, *scene.cases]
