@@ -53,8 +53,8 @@ def _refusal(item: Pod | Workload, found: Found, faults: list[Fault], doubt: str
 
 def _doubt(scene: Scene, target: Snapshot, item: Pod | Workload, fault: Fault) -> str:
     """Who might yet supply what is left out."""
-    if not fault.is_omission:
-        return ""
+    if fault.doubt or not fault.is_omission:
+        return fault.doubt
     live = target.find(Workload, item.namespace, item.name, item.kind)
     if isinstance(item, Workload) and isinstance(live, Workload) and _completes(live, item, fault):
         return f"The {item.kind} in the cluster has what is left out, which a merge may keep"

@@ -3,12 +3,13 @@
 These read the object as it is written, because the model keeps no environment value. None is ever quoted.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from podtug.model.meta import LabelSelector
+from podtug.model.meta import LabelSelector, Quantity
 from podtug.model.pod import Pod
 from podtug.model.workload import Workload
 from podtug.semantics.quantities import parse_quantity
@@ -39,6 +40,7 @@ class Fault(NamedTuple):
     what: str
     cure: str
     is_omission: bool = False  # so that a patch or a webhook could make it good
+    doubt: str = ""  # why it may never reach the server
 
     @property
     def field(self) -> str:
@@ -170,10 +172,21 @@ def _resources(at: Path, container: Raw) -> Iterator[Fault]:
         path, limit = (*at, "resources", "requests", name), limits.get(name)
         asks = f"container {container.get('name')} requests {request} of {name}"
         is_exact = name.startswith("hugepages-") or ("/" in name and "kubernetes.io/" not in name)
-        if limit is not None and parse_quantity(request) > parse_quantity(limit):
+        if name in limits and limit is None and not is_exact and _as_stored(request) > 0:
+            what, doubt = (
+                f"{asks}, above its empty limit, which counts as 0",
+                "Client-side kubectl apply drops such a limit, and is not affected",
+            )
+            yield Fault((*at, "resources", "limits", name), what, "Give the limit a value, or remove it", True, doubt)
+        elif limit is not None and _as_stored(request) > _as_stored(limit):
             yield Fault(path, f"{asks}, above its limit of {limit}", "Lower the request, or raise the limit")
-        elif is_exact and (limit is None or parse_quantity(request) != parse_quantity(limit)):
+        elif is_exact and (limit is None or _as_stored(request) != _as_stored(limit)):
             yield Fault(path, f"{asks}, which needs an equal limit", "Set the limit to the request", limit is None)
+
+
+def _as_stored(quantity: Quantity) -> int:
+    """The server rounds each resource up to a thousandth before it compares."""
+    return math.ceil(parse_quantity(quantity) * 1000)
 
 
 def _mounts(at: Path, container: Raw, volumes: set[Any]) -> Iterator[Fault]:

@@ -93,12 +93,15 @@ class _Collection:
         self.value = merged
 
 
-def load_documents(text: str, budget: AliasBudget | None = None) -> Iterator[Document]:
-    """The documents that are not empty. Each is parsed alone, so a broken one does not hide the rest."""
+def load_documents(text: str, budget: AliasBudget | None = None, *, boolean_keys: bool = False) -> Iterator[Document]:
+    """The documents that are not empty. Each is parsed alone, so a broken one does not hide the rest.
+
+    With `boolean_keys`, an unquoted key such as `on` becomes "true", as it does on its way through kubectl.
+    """
     line, budget = 1, budget or AliasBudget()
     for piece in re.split(r"(?m)^(?=---(?:\s|\Z))", text.removeprefix("\ufeff")):
         if not _IS_EMPTY(piece):
-            yield from _load(piece, line, budget)
+            yield from _load(piece, line, budget, boolean_keys)
         line += piece.count("\n")
 
 
@@ -133,7 +136,7 @@ def plain_scalar(text: str) -> Any:
     return float(digits) if is_float else text
 
 
-def _load(piece: str, first_line: int, budget: AliasBudget) -> Iterator[Document]:
+def _load(piece: str, first_line: int, budget: AliasBudget, boolean_keys: bool) -> Iterator[Document]:
     import yaml
 
     line = first_line
@@ -142,7 +145,7 @@ def _load(piece: str, first_line: int, budget: AliasBudget) -> Iterator[Document
         while (event := parser.get_event()) is not None:
             if type(event) is yaml.DocumentStartEvent:
                 line = first_line + parser.peek_event().start_mark.line
-                value, repeats = _build(parser, first_line, budget)
+                value, repeats = _build(parser, first_line, budget, boolean_keys)
                 if value is not None:
                     yield Document(value, line, repeats=repeats)
     except _Refused as refusal:
@@ -169,7 +172,7 @@ def _slip(piece: str, places: list[int]) -> tuple[int, str] | None:
     return next(((at, words) for at in suspects for sign, words in _SLIPS if re.match(sign, lines[at])), None)
 
 
-def _build(parser: Any, first_line: int, budget: AliasBudget) -> tuple[Any, tuple[Repeat, ...]]:
+def _build(parser: Any, first_line: int, budget: AliasBudget, boolean_keys: bool) -> tuple[Any, tuple[Repeat, ...]]:
     """Builds from events, because PyYAML's composer recurses in C, where deep nesting is a crash."""
     from yaml import AliasEvent, DocumentEndEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
 
@@ -182,6 +185,8 @@ def _build(parser: Any, first_line: int, budget: AliasBudget) -> tuple[Any, tupl
         if kind is ScalarEvent:
             value, size = event.value, 1 + len(event.value) // CHARACTERS_PER_VALUE
             if top.key is _NO_KEY and type(top.value) is dict:
+                if boolean_keys and _WORDS.get(value) is not None and not (event.style or event.tag):
+                    value = str(_WORDS[value]).lower()
                 if value in top.value:
                     repeats.append(Repeat(value, first_line + event.start_mark.line, len(outer) == 1))
                 if value and value[0] in _ODD_SPACES and not event.style:  # valid, but at the wrong depth

@@ -71,7 +71,7 @@ class Splitter:
         return "\n".join(text[:_MOST_COLUMNS_SEARCHED] for _, text in lines)
 
     def _documents(self) -> list[Document]:
-        as_yaml = load_documents(self._text)
+        as_yaml = load_documents(self._text, boolean_keys=True)
         if not re.match(r'\s*+(?:\[\s*+)?\{\s*+"', self._text) or "\n---" in self._text:
             return _until_hopeless(as_yaml)
         documents = _until_hopeless(_json_documents(self._text))
