@@ -67,9 +67,11 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
 
 _PASSWORDS = ("password", "passwd", "passphrase", "_pass", "pwd")
 _KEYS = ("apikey", "accesskey", "accountkey", "privatekey", "secretkey", "encryptionkey")
-_NAME_HINTS = (*_PASSWORDS, "token", "secret", "auth", "cred", "key")
+# Cut short, as in `adminPass` and `db.pw`. Such a name is also a word, so less is taken for its value.
+_SHORT_PASSWORD = r"(?i)(?<!by)(?<!com)pass$|pw$"
+_NAME_HINTS = ("pass", "pw", "token", "secret", "auth", "cred", "key")
 _ASSIGNMENT = (
-    r"(?ai)(pass(?:word|wd|phrase)|_pass|pwd|token|secret|auth|creds|credentials?|key(?:-data)?)"
+    r"(?ai)(pass(?:word|wd|phrase)?|pwd?|token|secret|auth|creds|credentials?|key(?:-data)?)"
     r"""(\\{0,7}["'],?|)"""
     r"""(\s{0,40}+[\\"]{0,8}value[\\"]{0,8}: {0,8}+| ?= ?(?=\S)| ?: {0,64}+| )"""
 )
@@ -153,6 +155,10 @@ def _assigns_credential(name: str, before: str, *, separator: str, quoted: bool)
     # A plain `key` belongs to a taint, a selector or a ConfigMap.
     if name.lower().endswith("key") and not (_letters(name).endswith(_KEYS) or name.endswith("_KEY")):
         return False
+    if name.lower().endswith(("pass", "pw")) and not name.lower().endswith("_pass"):
+        is_explicit = "=" in separator or "value" in separator or bool(re.search(r"[a-z\d]P(?:ass|w)$", name))
+        if name == "PASS" or not (is_explicit and re.search(_SHORT_PASSWORD, name)):
+            return False
     if separator == " ":
         return name.startswith("--") and not quoted
     if separator == ":" and not quoted:  # an image and its tag, unless the name could be no repository
