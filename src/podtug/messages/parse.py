@@ -9,9 +9,9 @@ from operator import contains
 from typing import NamedTuple
 
 from podtug.messages import admission, api, containers, crashes, images, nodes, scheduling
-from podtug.messages.facts import Fact
+from podtug.messages.facts import Crashed, Fact, StartFailed
 from podtug.messages.phrases import extent, own_lines
-from podtug.messages.reasons import from_reason
+from podtug.messages.reasons import TEST_RUN, from_reason
 from podtug.messages.signature import Hit, Signature
 from podtug.messages.subjects import container_named, pod_named
 from podtug.messages.template import fields, squeeze, tidy
@@ -40,7 +40,8 @@ def parse(message: Message) -> list[Fact]:
         tail = rest[: stop - match.end()]
         before = text[max(0, match.start() - _LOOK_BEHIND) : match.start()]
         hit = Hit(fields(match), before, match[0], tail, rest, message.channel)
-        if fact := signature.build(hit):
+        fact = signature.build(hit)
+        if fact and not (message.reporter == TEST_RUN and isinstance(fact, Crashed | StartFailed)):
             fact.message, fact.offset = message, match.start()
             fact.stage = fact.stage or signature.stage
             _place(fact, hit, signature.wraps, first=not facts)

@@ -25,5 +25,6 @@ def from_reason(message: Message) -> Fact | None:
 
 
 RESTARTED = "RestartsColumn"  # podtug's own, for the row of a pod that runs after restarts
+TEST_RUN = "a test run"  # stands as the reporter of what tests or a build printed, outside any pod
 # Why a paste has a gap. The few names that are left in it are then no likelier than those that were lost.
 SCATTERED = "its lines are broken up, or have something around them that podtug does not know"

@@ -24,6 +24,7 @@ _STAMPS = (
 _QUOTING = r"[ >│]{0,16}+"
 _MARGIN = rf"{_QUOTING}(?P<margin>(?P<relay>{'|'.join(_RELAYS)})|{_STAMPS})"
 _MARKER = r"##\[[a-z]{1,12}+\]|section_(?:start|end):\d++:\S++"
+_NOISE = rf"^(?!##\[(?:group|section|command)\])(?:{_MARKER})"  # the start of a step stays: it ends the output before
 # How lines begin that kubectl, a shell or a runner prints, and that a program's log does not have.
 KUBECTL_LINE = (
     rf"{_MARKER}|\[Pipeline\] |\S{{0,80}}[$#+] kubectl "
@@ -97,12 +98,13 @@ def _peeled(lines: list[str], pattern: str) -> list[str]:
     bare = list(lines)
     for stretch in _stretches(lines, re.compile(pattern)):
         rests = {index: lines[index][found.end() :] for index, found in stretch.items()}
-        gap = 2 if all(rest.startswith("  ") for rest in rests.values() if rest.strip()) else 1
-        rests = {index: rest.removeprefix(" " * gap) for index, rest in rests.items()}
+        filled = [rest for rest in rests.values() if rest.strip()]
+        gap = next((each for each in ("  ", "\t") if all(rest.startswith(each) for rest in filled)), " ")
+        rests = {index: rest.removeprefix(gap) for index, rest in rests.items()}
         first = next(iter(stretch.values()))
         if first["relay"] or _is_runners(first["margin"], rests.values()) or any(map(_is_relayed, rests.values())):
             for index, found in stretch.items():
-                bare[index] = lines[index][: found.start("margin")] + re.sub(rf"^(?:{_MARKER})", "", rests[index])
+                bare[index] = lines[index][: found.start("margin")] + re.sub(_NOISE, "", rests[index])
     return bare
 
 

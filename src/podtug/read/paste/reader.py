@@ -106,6 +106,7 @@ class Reader:
         prompt = re.compile(_PROMPT).search(self._text, max(self._out.done, anchor.start() - 140), anchor.start())
         self._flush(prompt.start() if prompt else anchor.start())
         self._reset()
+        self._out.follow_kubectl(anchor.start())
         command, end = read_command(self._text, anchor.end(), self._anchors.start(anchor.end()))
         self._command = command
         self._snapshot.secret_values.update(filter(None, command.secret_values))

@@ -2,12 +2,23 @@
 
 import re
 
+from podtug.messages.reasons import TEST_RUN
 from podtug.model.message import Message, Ref
 from podtug.model.snapshot import Snapshot
 from podtug.read.paste.cleaning import Paste
 from podtug.read.paste.events import message_end
 
-_PARAGRAPH = re.compile(r"[^\s`][^\n]*+(?:\n(?![^\S\n]*+\n)[^\n]*+)*+")
+# A shell's trace, a runner's step or a prompt. The text may end in it, where a record of its own begins.
+_COMMAND_LINE = (
+    r"(?:\+{1,4}+|\$) (?:[a-z./\[]|[A-Z_]++=|\Z)|##\[(?:group|section|command)\]|PS [A-Z]:\\"
+    r"|[\w.-]{1,40}+@[\w.-]{1,60}+:[~/]\S{0,200}?(?:[$#] |\Z)|\[[\w.-]{1,40}+@[^\]\n]{1,200}+\](?:[$#]|\Z)"
+)
+_PARAGRAPH = re.compile(rf"[^\s`][^\n]*+(?:\n(?![^\S\n]*+(?:\n|{_COMMAND_LINE}))[^\n]*+)*+")
+_RUNS_TESTS = (
+    r"[\s/\]](?:(?:pytest|tox|gotestsum|ginkgo|jest)(?!\S)|(?:go|cargo|dotnet|npm|yarn|pnpm|make|mvnw?|gradlew?|bazel)"
+    r"(?: \S++){0,4}? (?:test|check|verify|vet|build)\b)"
+)
+_GO_TEST_VERDICT = r"\nFAIL\s++\S++\s++[\d.]++s\b"
 
 
 class Transcript:
@@ -19,6 +30,12 @@ class Transcript:
         self.block = snapshot.messages[-1].block + 1 if snapshot.messages else 0
         self.about: Ref | None = None  # of loose text and log lines
         self.container = ""
+        self._prompt = ""  # how the line of the last kubectl command began
+        self._in_tests = False
+
+    def follow_kubectl(self, start: int) -> None:
+        self._prompt = self._paste.text[max(0, start - 200) : start].rpartition("\n")[2].lstrip()[:2]
+        self._in_tests = False
 
     def skip(self, end: int) -> int:
         self.done = end
@@ -50,7 +67,10 @@ class Transcript:
                 self.add(message, start, message_end(message, text, start, end) if message.reason else end)
                 self._open = None
             else:
-                loose.append(paragraph[0].strip())
+                if re.match(_COMMAND_LINE, paragraph[0]):
+                    self._follow_command(paragraph[0][:300].partition("\n")[0])
+                if not paragraph[0].startswith("+ "):  # a probe's script may be traced in the middle of a table
+                    loose.append(paragraph[0].strip())
                 if any(map(str.isalnum, paragraph[0])):
                     self.add(Message("", about=self.about, container=self.container), start, end)
         if self._open:  # the paste was cut after the event's columns
@@ -58,8 +78,15 @@ class Transcript:
         self._open, self.done = None, max(self.done, stop)
         return "\n".join(loose)
 
+    def _follow_command(self, line: str) -> None:
+        self._in_tests = bool(re.search(_RUNS_TESTS, line))
+        if self._in_tests and line[:2] == self._prompt:  # the shell that ran kubectl, and not a script in the pod
+            self.about, self.container = None, ""
+
     def add(self, message: Message, start: int, end: int) -> None:
         message.text = self._paste.text[start:end].rstrip(" \t\n`")
         message.source, message.line, message.block = self._paste.source, self._paste.line_at(start), self.block
         message.breaks = self._paste.breaks(start, start + len(message.text))
+        if not (message.about or message.reason) and (self._in_tests or re.search(_GO_TEST_VERDICT, message.text)):
+            message.reporter = TEST_RUN
         self._messages.append(message)
