@@ -5,9 +5,14 @@ import re
 from podtug.model.message import Message
 from podtug.read.paste.kinds import kind_of, ref
 from podtug.read.paste.records import AGE, details, spaced
+from podtug.semantics.health import seconds
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 _CONFORMANCE_LIMIT = 20
+_OF_A_POD = (
+    r"(?:Failed)?Schedul(?:ed|ing)|Pull(?:ing|ed)|Created|Started|Killing|Failed|BackOff|Unhealthy|Evicted"
+    r"|Failed(?:Mount|AttachVolume|CreatePodSandBox|P\w+Hook)|SuccessfulAttachVolume|InspectFailed|ErrImageNeverPull"
+)
 _OBJECT = r"\s*+(?P<kind>[A-Za-z.]++)(?:/(?P<name>[\w.:-]++))?"
 _CONTAINER = r"\s*+spec\.\w{0,9}[cC]ontainers\{(?P<container>[\w-]++)\}:?"
 # The column may be empty, and then the first word of the message must not be taken for it.
@@ -24,6 +29,12 @@ def read_event(anchor: re.Match[str], namespace: str | None) -> tuple[Message, i
     event.count = int(found["count"] or 1)
     if anchor.lastgroup == "repeated_event":
         _locate(event, found["locator"])
+        return event, start
+    if anchor.lastgroup == "dated_event":
+        event.last_seen, event.first_seen = seconds(found["last"]), seconds(found["first"] or found["last"])
+        kind = found["kind"] or ("Pod" if re.fullmatch(_OF_A_POD, event.reason) else "")
+        event.about = ref(kind, namespace, found["name"]) if kind else None
+        event.is_counted = bool(found["count"])
         return event, start
     if anchor.lastgroup == "old_event":
         has_reporter = _read_old_columns(event, found, namespace)

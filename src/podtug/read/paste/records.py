@@ -14,6 +14,8 @@ _TYPE = r"(?P<type>Normal|Warning) (?P<reason>[A-Z]\w{1,60}+)"
 _SEEN = rf"(?P<last>{AGE})(?: \(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"
 _CAMEL = r"[A-Z][a-z]++[A-Z]"
 _CLOCK = r"\d\d:\d\d:\d\d"
+_MOMENT = rf"(?:\d{{4}}-\d\d-\d\dT{_CLOCK}(?:\.\d{{1,9}}+)?Z|<nil>|<none>)"
+_GAP = r"(?:[ ]{2,}+|\t)"
 _FLAG = r"-\S{1,200}+(?: [^\s-]\S{0,200}+)??"
 _PLAIN_REASONS = "Failed|Pulling|Pulled|Created|Started|Scheduled|Killing|Unhealthy|Evicted"
 _VERBS = "get|describe|logs?|events|create|apply|delete|rollout|run|exec|edit|patch|version|scale|top|debug|set|adm"
@@ -34,6 +36,12 @@ _PATTERNS = {
     ),
     "event": (rf"(?=\w++ (?:\w++ {AGE}|{_CAMEL}|(?:{_PLAIN_REASONS})\s)){_TYPE}(?: {_SEEN})?"),
     "listed_event": rf"{_SEEN} {_TYPE} (?=[A-Za-z.]{{2,60}}+/\w|(?:Pod|Node|\w{{4,8}}Set|Deployment|Job)\s)",
+    # As -o custom-columns prints it. Without its object, one pod's success would be taken for another's.
+    "dated_event": (
+        rf"(?:(?P<first>{_MOMENT}){_GAP})?(?P<last>{_MOMENT}){_GAP}(?:(?P<count>\d{{1,9}}+){_GAP})?{_TYPE}{_GAP}"
+        rf"(?:(?P<kind>[A-Z][A-Za-z]{{2,40}}+){_GAP})?(?!kubelet\s|default-scheduler\s)(?P<name>{NAME})"
+        rf"(?={_GAP}(?!{NAME}{_GAP})\S)"  # of two such columns, either may be the name
+    ),
     "old_event": (
         rf"(?P<one>{AGE}) (?P<other>{AGE}) (?P<count>\d{{1,9}}) (?P<columns>(?:\S{{1,300}}+ ){{1,4}}?){_TYPE}"
     ),
