@@ -1,10 +1,11 @@
 """People paste a message without saying whose it is. The rest of the paste often tells."""
 
+import re
 from collections import defaultdict
 
 from podtug.diagnose.case import Case
 from podtug.diagnose.statuses import stuck_containers
-from podtug.messages.facts import Fact, Stage, Symptom, Version, Working
+from podtug.messages.facts import Fact, PullFailed, Stage, Symptom, Version, Working
 from podtug.messages.reasons import SCATTERED
 from podtug.model.workload import WORKLOAD_KINDS
 
@@ -23,6 +24,11 @@ def adopt(nobody: Case, named: list[Case]) -> list[Case]:
         for claim in {fact.claim for fact in case.facts}:
             by_claim[claim].append(case)
 
+    if homes and all(map(_has_its_images, homes)):
+        pulls = [fact for fact in nobody.facts if fact.stage == Stage.PULL]
+        if all(map(_is_dockers_own, pulls)):
+            nobody.facts = [fact for fact in nobody.facts if fact.stage != Stage.PULL]
+
     tables: dict[int, list[Fact]] = defaultdict(list)
     for fact in nobody.facts:
         tables[fact.message.block].append(fact)
@@ -40,6 +46,18 @@ def adopt(nobody: Case, named: list[Case]) -> list[Case]:
                 each for each in facts if isinstance(each, Version | Working) or each.claim not in by_claim
             )
     return [*named, nobody]
+
+
+def _has_its_images(case: Case) -> bool:
+    return case.well or min(_stages(case), default=Stage.NONE) > Stage.PULL
+
+
+def _is_dockers_own(fact: Fact) -> bool:
+    """Whether the docker command printed it. A kubelet that relays the daemon's error puts words before it."""
+    if not isinstance(fact, PullFailed) or fact.message.channel != "text":
+        return False
+    text = fact.message.text[max(0, fact.offset - 300) : fact.offset + 40]
+    return bool(re.search(r"(?m)^(?:docker: )?Error response from daemon: ", text)) and "rpc error" not in text
 
 
 def _shows_states(case: Case) -> bool:
