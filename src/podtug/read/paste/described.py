@@ -136,6 +136,8 @@ class Description(Struct):
         workload.status.conditions = conditions(self["Conditions"])
         if wanted := re.search(r"(\d{1,9})\s+desired", self["Replicas"]):
             workload.spec.replicas = int(wanted[1])
+        if total := re.search(r"(\d{1,9})\s+total", self["Replicas"]):
+            workload.status.replicas = int(total[1])
         start = next((index for index, field in enumerate(self.fields) if field.key == "Pod Template"), 0)
         inner = Description(self.origin, None, self.fields[start:])
         spec = described_pod(inner.fields).spec
