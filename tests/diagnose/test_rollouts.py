@@ -2,7 +2,7 @@
 
 import pytest
 
-from podtug.api import explain
+from podtug.api import explain, explain_text
 from podtug.model.message import Message, Ref
 from tests.diagnose.test_objects import cluster
 from tests.e2e.faults import app, obj, requests
@@ -182,3 +182,14 @@ def test_a_change_that_a_pause_holds_back_is_a_risk():
     assert (found.cause, found.impact, found.remedy.commands) == ("rollout-paused", "risk", (RESUME,))
     deployment["status"]["updatedReplicas"] = 1
     assert not explain([cluster(deployment)]).findings
+
+
+@pytest.mark.parametrize(("total", "causes"), [(0, ["rollout-paused"]), (2, [])])
+def test_a_description_shows_a_pause_too(total, causes):
+    described = (
+        "Name:  app\nNamespace:  shop\nSelector:  app=app\n"
+        f"Replicas:  2 desired | {total} updated | {total} total | {total} available | 0 unavailable\n"
+        "StrategyType:  RollingUpdate\nConditions:\n  Type  Status  Reason\n  ----  ------  ------\n"
+        "  Progressing  Unknown  DeploymentPaused\nEvents:  <none>\n"
+    )
+    assert [each.cause for each in explain_text(described).findings] == causes

@@ -145,8 +145,10 @@ def paused_deployments(case: Case) -> list[Draft]:
 
 def kept_waiting(case: Case) -> Iterator[Draft]:
     deployment = case.workload
-    if not (deployment and is_paused(case) and case.about == case.owner) or case.pasted or case.predicted:
+    if not (deployment and is_paused(case) and case.about == case.owner) or case.predicted:
         return
+    if case.pasted and not (deployment.origin and deployment.origin.form == "describe" and deployment.spec.replicas):
+        return  # only a whole description tells how many pods there are
     status = deployment.status
     if not (status.replicas or deployment.spec.replicas == 0 or condition(status.conditions, "ReplicaFailure")):
         summary = "The Deployment is paused and has no pod. It makes none until it is resumed"
@@ -156,7 +158,8 @@ def kept_waiting(case: Case) -> Iterator[Draft]:
     else:
         return
     do = "Resume it, unless it is meant to wait"
-    yield PAUSED(summary, do=do, run=[_resume(case)], seen=[shown(deployment, "paused: true")], impact="risk")
+    sign = shown(deployment, "paused: true" if deployment.spec.paused else "DeploymentPaused")
+    yield PAUSED(summary, do=do, run=[_resume(case)], seen=[sign], impact="risk")
 
 
 RULES = (held_back_changes, fixed_specs, outdated_pods, paused_deployments, kept_waiting)
