@@ -31,7 +31,8 @@ FREE_MAPPINGS, BYTES_PER_MAPPING = 100_000, 10
 WITHHELD = frozenset({"logins", "secret_values", "secret_parts", "config_secrets", "environments"})
 READ_ANNOTATIONS = frozenset({
     "storageclass.kubernetes.io/is-default-class", "volume.kubernetes.io/selected-node",
-    "deployment.kubernetes.io/revision", "helm.sh/hook", "helm.sh/hook-weight",
+    "deployment.kubernetes.io/revision", "kubernetes.io/service-account.name",
+    "helm.sh/hook", "helm.sh/hook-weight", "helm.sh/hook-delete-policy",
 })  # fmt: skip
 
 _TOO_LARGE = f"more than {LARGEST_SNAPSHOT >> 30} GiB"
