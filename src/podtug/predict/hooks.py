@@ -29,6 +29,8 @@ from podtug.read.manifests import Manifests
 
 _PULL_SECRET = "pull secret"
 _APPLY_IS_SPARED = "kubectl apply ignores hooks, and is not affected"
+_MAY_BE_THERE = "It may be in the cluster already"
+_IF_PRIVATE = "That matters only if the image is private"
 _CAUSES = {
     "ServiceAccount": admission.ACCOUNT_MISSING,
     "ConfigMap": configuration.MISSING,
@@ -45,8 +47,7 @@ def made_too_late(intent: Intent, manifests: Manifests, target: Snapshot, releas
     phase = next((each for each in (f"pre-{action}", f"post-{action}") if each in phases(hook)), None)
     if phase is None:
         return
-    for role, name in dict.fromkeys(_needs(intent.pod.spec)):
-        kind = "Secret" if role == _PULL_SECRET else role
+    for role, kind, name in _needs(intent.pod.spec):
         needed = manifests.snapshot.find(Object, hook.namespace, name, kind)
         if not isinstance(needed, Object) or comes_before(needed, hook, phase):
             continue
@@ -54,8 +55,8 @@ def made_too_late(intent: Intent, manifests: Manifests, target: Snapshot, releas
         if isinstance(live, Object):
             continue
         doubts = (
-            "It may be in the cluster already" if live is Gap.UNKNOWN else "",
-            "That matters only if the image is private" if role == _PULL_SECRET else "",
+            _MAY_BE_THERE if live is Gap.UNKNOWN else "",
+            _IF_PRIVATE if role == _PULL_SECRET else "",
         )
         is_sure = manifests.is_from_helm and not any(doubts)
         yield _CAUSES[role](
@@ -82,8 +83,7 @@ def made_only_as_a_hook(intent: Intent, manifests: Manifests, target: Snapshot, 
     if phases(user):
         return
     copies = intent.case.scene.once("copies", lambda: _copies(manifests))
-    for role, name in dict.fromkeys(_needs(intent.pod.spec)):
-        kind = "Secret" if role == _PULL_SECRET else role
+    for role, kind, name in _needs(intent.pod.spec):
         made = copies.get((kind, user.namespace, name))
         if not made or not all(map(phases, made)):
             continue
@@ -92,7 +92,7 @@ def made_only_as_a_hook(intent: Intent, manifests: Manifests, target: Snapshot, 
             continue
         needed = (early or made)[0]
         seen = [shown(needed, f"{HOOK}: {','.join(phases(needed))}"), intent.case.in_spec(f"uses {kind} {name}")]
-        doubts = ["That matters only if the image is private" if role == _PULL_SECRET else ""]
+        doubts = [_IF_PRIVATE if role == _PULL_SECRET else ""]
         if early:
             why = "is a hook that Helm deletes again before it makes the chart's other objects"
             do = f"Remove hook-succeeded from the {DELETE_POLICY} of {kind} {name}, or add a copy that is no hook"
@@ -102,7 +102,7 @@ def made_only_as_a_hook(intent: Intent, manifests: Manifests, target: Snapshot, 
         else:
             why = f"is made only for {' and '.join(phases(needed))}, so `{command} --wait` would time out"
             do = f"Remove {HOOK} from {kind} {name}, or make it a pre-{release.action} hook"
-            doubts.append("It may be in the cluster already" if live is Gap.UNKNOWN else "")
+            doubts.append(_MAY_BE_THERE if live is Gap.UNKNOWN else "")
         is_sure = bool(early) and manifests.is_from_helm and not any(doubts)
         yield intent.refused(
             _CAUSES[role](
@@ -130,7 +130,13 @@ def _in_target(item: Object, target: Snapshot) -> Object | Gap:
     return target.find(Object, item.namespace, item.name, item.kind)
 
 
-def _needs(spec: PodSpec) -> Iterator[tuple[str, str]]:
+def _needs(spec: PodSpec) -> Iterator[tuple[str, str, str]]:
+    """The role, kind and name of each, once."""
+    for role, name in dict.fromkeys(_references(spec)):
+        yield role, "Secret" if role == _PULL_SECRET else role, name
+
+
+def _references(spec: PodSpec) -> Iterator[tuple[str, str]]:
     if spec.account != "default":
         yield "ServiceAccount", spec.account
     yield from ((each.kind, each.name) for each in required_sources(spec))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from podtug.diagnose.case import shown
 from podtug.diagnose.cause import Draft
-from podtug.diagnose.causes.rollouts import PAUSED
+from podtug.diagnose.causes.rollouts import PAUSED, resume_command
 from podtug.model.snapshot import Snapshot
 from podtug.model.workload import Workload
 from podtug.predict.intents import Intent
@@ -30,7 +30,7 @@ def held_by_a_pause(intent: Intent, manifests: Manifests, target: Snapshot) -> I
         yield PAUSED(
             f"The Deployment is paused in the cluster, and the manifest does not set paused: false, so {effect}",
             do="Resume it once this is applied, unless it is meant to wait",
-            run=[case.kubectl("rollout resume deployment/{}", wanted.name)],
+            run=[resume_command(case)],
             seen=[shown(live, "paused: true")],
             impact="risk",
             confidence="likely",  # kubectl apply lifts a pause that an earlier apply has set

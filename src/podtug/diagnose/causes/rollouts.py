@@ -46,7 +46,7 @@ def replacement(case: Case) -> tuple[str, tuple[str, ...]]:
         do = f"Delete the pod: a {case.owner.kind} does not replace one that is stuck"
         command = case.kubectl("delete pod {}", case.pod_name)
     elif is_paused(case):
-        do, command = "Resume the Deployment: it is paused, so it replaces no pod", _resume(case)
+        do, command = "Resume the Deployment: it is paused, so it replaces no pod", resume_command(case)
     else:
         return "Let the rollout replace the pod", ()
     return do, (command,) if command else ()
@@ -59,7 +59,7 @@ def is_paused(case: Case) -> bool:
     return case.workload.spec.paused or bool(case.pasted and progress and progress.reason == "DeploymentPaused")
 
 
-def _resume(case: Case) -> str | None:
+def resume_command(case: Case) -> str | None:
     return case.kubectl("rollout resume deployment/{}", case.owner.name)
 
 
@@ -127,7 +127,7 @@ def _change_for(cause: str, old: PodSpec, new: PodSpec) -> str:
 
 
 def paused_deployments(case: Case) -> list[Draft]:
-    if not (case.drafts and is_paused(case) and (resume := _resume(case))):
+    if not (case.drafts and is_paused(case) and (resume := resume_command(case))):
         return []
     for draft in (each for each in case.drafts if resume not in each.commands and not each.is_mended):
         edits = [place for place, each in enumerate(draft.commands) if each.startswith(_EDITS)]
@@ -159,7 +159,7 @@ def kept_waiting(case: Case) -> Iterator[Draft]:
         return
     do = "Resume it, unless it is meant to wait"
     sign = shown(deployment, "paused: true" if deployment.spec.paused else "DeploymentPaused")
-    yield PAUSED(summary, do=do, run=[_resume(case)], seen=[sign], impact="risk")
+    yield PAUSED(summary, do=do, run=[resume_command(case)], seen=[sign], impact="risk")
 
 
 RULES = (held_back_changes, fixed_specs, outdated_pods, paused_deployments, kept_waiting)
